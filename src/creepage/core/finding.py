@@ -1,0 +1,111 @@
+"""What a method measured, and the graded finding made from it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from creepage.core.evidence import Evidence
+from creepage.core.grade import Grade
+
+
+@dataclass(frozen=True)
+class Indicator:
+    """A quantity in SI without prefix (angles in `deg`); None where it could not be measured."""
+
+    value: float | None
+    unit: str = ""
+    note: str = ""
+    """Its convention (peak or RMS, which method), or why it has no value."""
+
+    def __post_init__(self) -> None:
+        if self.value is not None and type(self.value) is not int:
+            finite = math.isfinite(self.value)
+            object.__setattr__(self, "value", float(self.value) if finite else None)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"value": self.value, "unit": self.unit} | ({"note": self.note} if self.note else {})
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A possible cause. Weights rank the candidates and add up to 1; they are not probabilities."""
+
+    cause: str
+    weight: float
+
+
+def rank_candidates(support: Mapping[str, float], least: float = 0.05) -> tuple[Candidate, ...]:
+    """Candidates from each cause's support, heaviest first, dropping shares under `least`."""
+    total = sum(support.values())
+    kept = {cause: s for cause, s in support.items() if s > 0 and s >= least * total}
+    ranked = sorted(kept, key=lambda cause: -kept[cause])
+    return tuple(Candidate(cause, float(kept[cause] / sum(kept.values()))) for cause in ranked)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why no grade can be given, and what would allow one."""
+
+    reason: str
+    remedy: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """A method's answer before grading."""
+
+    summary: str
+    indicators: Mapping[str, Indicator] = field(default_factory=dict)
+    candidates: tuple[Candidate, ...] = ()
+    reasons: tuple[str, ...] = ()
+    """What was observed, in sentences."""
+    flags: Mapping[str, str] = field(default_factory=dict)
+    evidence: tuple[Evidence, ...] = ()
+    obstacle: Obstacle | None = None
+    """Set where no grade at all may be given."""
+    not_normal: Obstacle | None = None
+    """Set where limits may still give B to E, but staying under them does not prove A."""
+    floor: tuple[Grade, str] | None = None
+    """A grade that the result cannot be better than, with its rule: a failed user's limit."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further results as plain JSON values, such as a list of episodes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The graded result for one recording, or for one position along a fibre."""
+
+    source: str
+    method: str
+    grade: Grade | None
+    summary: str
+    reasons: tuple[str, ...]
+    action: str
+    candidates: tuple[Candidate, ...]
+    indicators: Mapping[str, Indicator]
+    flags: tuple[str, ...]
+    profile: str
+    details: Mapping[str, Any] = field(default_factory=dict)
+    evidence: tuple[Evidence, ...] = field(default=(), compare=False, repr=False)
+    prediction: None = None
+
+    @property
+    def simulated(self) -> bool:
+        return "simulated" in self.flags
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "method": self.method,
+            "grade": self.grade and self.grade.value,
+            "summary": self.summary,
+            "reasons": list(self.reasons),
+            "action": self.action,
+            "candidates": [{"cause": c.cause, "weight": c.weight} for c in self.candidates],
+            "indicators": {name: value.to_json() for name, value in self.indicators.items()},
+            "flags": list(self.flags),
+            "prediction": self.prediction,
+            "profile": self.profile,
+            "details": dict(self.details),
+        }

@@ -1,0 +1,27 @@
+"""The five grades."""
+
+from enum import StrEnum
+
+
+class Grade(StrEnum):
+    """Later letters are worse, so `max` gives the worst."""
+
+    A = "A"
+    B = "B"
+    C = "C"
+    D = "D"
+    E = "E"
+
+    @property
+    def label(self) -> str:
+        return ("normal", "attention", "slight", "abnormal", "emergency")[self.rank]
+
+    @property
+    def rank(self) -> int:
+        """0 for A to 4 for E."""
+        return "ABCDE".index(self)
+
+
+def urgency(grade: Grade | None) -> float:
+    """Sort key, higher is worse. What could not be graded needs a look before what is normal."""
+    return 0.5 if grade is None else grade.rank

@@ -1,0 +1,1 @@
+"""Files to recordings, tables, profiles and calibrations."""

@@ -1,0 +1,44 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real recordings and instrument files, which is not part of the project."""
+    default = Path(__file__).parents[2] / "shared"
+    folder = Path(os.environ.get("CREEPAGE_SHARED", default))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"no real data in {folder}; set CREEPAGE_SHARED")
+    return folder
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout, parse_constant=lambda word: pytest.fail(f"{word} in JSON"))
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the command line in this process. An escaping exception fails the test."""
+    from creepage.cli.app import app
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+        return Run(result.exit_code, result.stdout, result.stderr)
+
+    return run
