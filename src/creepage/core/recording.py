@@ -10,6 +10,9 @@ from creepage.core.errors import InputError
 from creepage.core.samples import ArraySamples, Floats, Samples, Scaled
 from creepage.core.units import parse_unit, require_unit
 
+SIMULATED_MARK = "Simulated by Creepage"
+"""Simulators write these words into each file, and readers flag a file that holds them."""
+
 
 @dataclass(frozen=True)
 class Channel:

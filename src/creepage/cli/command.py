@@ -1,0 +1,92 @@
+"""What every command shares: option groups, exit codes and the output options."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import typer
+
+from creepage.core.errors import CreepageError, UsageError
+from creepage.core.options import Options, ReadOptions
+from creepage.core.text import printable
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+ReportPath = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", dir_okay=False, help="Write an offline report."),
+]
+CsvPath = Annotated[
+    Path | None, typer.Option("--csv", metavar="FILE", dir_okay=False, help="Write a table.")
+]
+ProfileName = Annotated[
+    str | None,
+    typer.Option("--profile", metavar="NAME|FILE", help="Limits to grade by; see `profile`."),
+]
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Make a function ready for Typer.
+
+    A parameter whose type is an `Options` dataclass becomes one option per field. Our errors
+    become one line on stderr, with exit code 2 for wrong usage and 1 otherwise.
+    """
+    groups: dict[str, type[Options]] = {}
+    parameters = []
+    for parameter in inspect.signature(function).parameters.values():
+        kind = parameter.annotation
+        if inspect.isclass(kind) and issubclass(kind, Options):
+            groups[parameter.name] = kind
+            parameters += _parameters_of(parameter.name, kind)
+        else:
+            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    @wraps(function)
+    def run(**arguments: Any) -> None:
+        try:
+            for name, group in groups.items():
+                given = {f.name: arguments.pop(f"{name}_{f.name}") for f in fields(group)}
+                arguments[name] = group(**given)
+            function(**arguments)
+        except CreepageError as error:
+            typer.echo(f"Error: {printable(str(error))}", err=True)
+            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def refuse_overwriting(outputs: list[Path | None], inputs: list[Path]) -> None:
+    """Stop before any work if an output would replace an input or another output."""
+    taken = {path.resolve() for path in inputs}
+    for output in filter(None, outputs):
+        if output.resolve() in taken:
+            raise UsageError(f"{output} is also an input or another output; choose another name.")
+        taken.add(output.resolve())
+
+
+def _parameters_of(prefix: str, group: type[Options]) -> list[inspect.Parameter]:
+    types = get_type_hints(group)
+    parameters = []
+    for setting in fields(group):
+        about = setting.metadata
+        offered = typer.Option(
+            about["flag"],
+            help=about["help"],
+            metavar=about["metavar"],
+            rich_help_panel="Reading" if issubclass(group, ReadOptions) else "Settings",
+        )
+        # Typer takes no unions; a name-or-number arrives as text.
+        kind = str | None if types[setting.name] == str | int | None else types[setting.name]
+        parameters.append(
+            inspect.Parameter(
+                f"{prefix}_{setting.name}",
+                inspect.Parameter.KEYWORD_ONLY,
+                default=setting.default,
+                annotation=Annotated[kind, offered],
+            )
+        )
+    return parameters
