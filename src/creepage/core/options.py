@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from creepage.core.errors import UsageError
@@ -37,7 +38,37 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(Options):
+class TableOptions(Options):
+    """What delimited text or a workbook may leave unsaid."""
+
+    encoding: str | None = option(None, "--encoding", "Encoding of a text file.", metavar="NAME")
+    date_order: str | None = option(
+        None, "--date-order", "Order of a date such as 01/02/2024.", metavar="dmy|mdy|ymd"
+    )
+    decimal: str | None = option(
+        None, "--decimal", "Decimal mark of a number such as 1,234.", metavar="point|comma"
+    )
+    sheet: str | None = option(None, "--sheet", "The sheet of a workbook.", metavar="NAME|N")
+    columns: Path | None = option(
+        None, "--columns", "A TOML file that maps your column names to ours.", metavar="FILE"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise UsageError(f'--date-order must be dmy, mdy or ymd, not "{self.date_order}".')
+        if self.decimal not in (None, "point", "comma", ".", ","):
+            raise UsageError(f'--decimal must be point or comma, not "{self.decimal}".')
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise UsageError(
+                f'--encoding "{self.encoding}" is unknown; try utf-8, cp1252 or gb18030.'
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(TableOptions):
     """What a file may leave unsaid. Each of these overrides what the file states."""
 
     rate_hz: float | None = option(None, "--rate", "Sample rate.", metavar="HZ", positive=True)
@@ -57,7 +88,6 @@ class ReadOptions(Options):
     mains_hz: float | None = option(
         None, "--mains", "Nominal mains frequency; 0 for DC. Found if not given.", metavar="HZ"
     )
-    encoding: str | None = option(None, "--encoding", "Encoding of a text file.", metavar="NAME")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,36 @@
+"""Whatever a library raises on a damaged file, as our own error."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from creepage.core.errors import CreepageError, InputError
+
+REMEDY = "It may be damaged or of another kind; export it again."
+
+
+@contextmanager
+def reading(place: object) -> Iterator[None]:
+    """Parsers raise anything from `KeyError` to a bare `Exception`, so all are caught."""
+    try:
+        yield
+    except CreepageError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{place} could not be read: {error.strerror}.") from error
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise InputError(f"{place} could not be read ({cause}). {REMEDY}") from error
+
+
+def require_file(path: Path) -> None:
+    """Refuse what is missing, empty, or not a plain file: a pipe would be waited on for ever."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if path.is_dir() else "a pipe or a device"
+        raise InputError(f"{path} is {kind}; name a file.")
+    if not status.st_size:
+        raise InputError(f"{path} is empty.")

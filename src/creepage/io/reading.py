@@ -1,0 +1,109 @@
+"""`read`: any file to a recording, with the reading options applied once for every format."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+from creepage.core.recording import Recording
+from creepage.core.samples import Scaled
+from creepage.core.units import FULL_SCALE, parse_unit
+from creepage.io.failures import reading, require_file
+from creepage.io.limits import require_few_channels
+from creepage.io.registry import reader_for
+
+_VOLTAGE_NAME = re.compile(
+    r"\W*((test|applied|supply|line|mains|reference)[\W_]*)?voltage(?![a-z])"
+)
+_SAME_RATE = 0.01
+
+
+def read(path: str | Path, options: ReadOptions | None = None, **keywords: Any) -> Recording:
+    """The recording in a file. `keywords` are the fields of `ReadOptions`, such as `rate_hz`.
+
+    A rate or a unit that neither the file nor the options state is None.
+    """
+    path, options = Path(path), replace(options or ReadOptions(), **keywords)
+    with reading(path):
+        require_file(path)
+        recording = reader_for(path)(path, options)
+    if not any(len(channel) for channel in recording.channels):
+        raise InputError(f"{path} holds no samples.")
+    require_few_channels(len(recording.channels), path)
+    recording = replace(
+        recording,
+        source=str(path),
+        files=recording.files or (str(path),),
+        mains_hz=options.mains_hz,
+    )
+    recording = _with_rate(_with_roles(recording, options), options.rate_hz)
+    return _with_voltage_unit(_with_unit(recording, options), options.voltage_unit)
+
+
+def _with_roles(recording: Recording, options: ReadOptions) -> Recording:
+    signal, voltage, notes = recording.signal_index, recording.voltage_index, recording.notes
+    if options.channel is not None:
+        signal = recording.find_channel(options.channel)
+    if options.voltage is not None:
+        voltage = recording.find_channel(options.voltage, "--voltage")
+        if voltage == signal and options.channel is not None:
+            raise InputError(f"{recording.place(voltage)} is both --channel and --voltage.")
+    elif len(recording.channels) == 2:
+        names = [(channel.name or "").lower() for channel in recording.channels]
+        named = [index for index, name in enumerate(names) if _VOLTAGE_NAME.match(name)]
+        if len(named) == 1 and named[0] != signal:
+            voltage = named[0]
+            notes += (f"Channel {voltage + 1} is taken as the test voltage, by its name.",)
+    return replace(recording, signal_index=signal, voltage_index=voltage, notes=notes)
+
+
+def _with_rate(recording: Recording, rate_hz: float | None) -> Recording:
+    stated = recording.rate_hz
+    if rate_hz is None:
+        return (
+            recording
+            if stated is None or 0 < stated < math.inf
+            else replace(recording, rate_hz=None)
+        )
+    flags, times_s = dict(recording.flags), recording.times_s
+    assumed = flags.pop("time_assumed_seconds", None)
+    if stated and not math.isclose(stated, rate_hz, rel_tol=_SAME_RATE):
+        origin = "its time column, taken as seconds, gives" if assumed else "the file states"
+        flags["rate_overridden"] = f"--rate {rate_hz:.9g} Hz is used, but {origin} {stated:.9g} Hz."
+        if times_s is not None:
+            times_s = times_s * (stated / rate_hz)
+    return replace(recording, rate_hz=float(rate_hz), flags=flags, times_s=times_s)
+
+
+def _with_unit(recording: Recording, options: ReadOptions) -> Recording:
+    if options.unit is None and options.scale is None:
+        return recording
+    factor, chosen = options.scale or 1.0, recording.signal_index
+    channels, flags, grid = list(recording.channels), dict(recording.flags), recording.grid
+    for index, channel in enumerate(channels):
+        if index == chosen or (chosen is None and index != recording.voltage_index):
+            channels[index] = channel.scaled(factor, options.unit or channel.unit)
+            stated = parse_unit(channel.unit)
+            differs = stated and stated.base != FULL_SCALE and stated != parse_unit(options.unit)
+            if differs and options.scale is None:
+                flags["unit_overridden"] = (
+                    f"The file states {channel.unit}; --unit {options.unit} relabels the values "
+                    "and does not convert them."
+                )
+    if grid is not None and chosen is None:
+        rows = grid.rows if factor == 1 else Scaled(grid.rows, factor)
+        grid = replace(grid, rows=rows, unit=options.unit or grid.unit)
+    return replace(recording, channels=tuple(channels), grid=grid, flags=flags)
+
+
+def _with_voltage_unit(recording: Recording, unit: str | None) -> Recording:
+    if unit is None:
+        return recording
+    if recording.voltage_index is None:
+        raise InputError(f"{recording.source}: --voltage-unit needs --voltage to name the channel.")
+    channels = list(recording.channels)
+    channels[recording.voltage_index] = replace(channels[recording.voltage_index], unit=unit)
+    return replace(recording, channels=tuple(channels))

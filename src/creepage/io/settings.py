@@ -1,0 +1,72 @@
+"""The rate and other facts among a file's named settings, however its maker spells them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+
+from creepage.core.recording import SIMULATED_MARK
+from creepage.core.units import parse_unit
+from creepage.io.names import key_of, split_unit, stated_unit
+
+Settings = Mapping[str, float | str]
+
+_RATE = re.compile(
+    r"(sampl(e|ing)(rate|freq|frequency)|rate|fs|sr|srate|fsamp(le)?|abtastrate)(hz)?"
+)
+_INTERVAL = re.compile(
+    r"(sampl(e|ing)(interval|period|time)|t(ime)?(interval|step|increment)|dt|deltat|xinc(rement)?"
+    r"|increment|interval|wfincrement|hresolution|horizontalinterval)s?"
+)
+_UNIT_KEYS = (
+    "unit",
+    "units",
+    "unitstring",
+    "verticalunits",
+    "verticalunit",
+    "yunits",
+    "yunit",
+    "vunit",
+)
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
+_PER_SECOND = re.compile(r"(sa|samples?|s)/s(ec)?$|sps$", re.IGNORECASE)
+_RATE_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+
+
+def stated_rate_hz(settings: Settings) -> float | None:
+    """The sample rate that a rate or an interval among `settings` gives."""
+    for pattern, base in ((_RATE, "Hz"), (_INTERVAL, "s")):
+        for name, value in settings.items():
+            bracketed = _RATE_IN_NAME.fullmatch(name[:100])
+            stem, unit = bracketed.groups() if bracketed else split_unit(name)
+            if pattern.fullmatch(key_of(stem)) and (number := _in_si(value, unit, base)):
+                return number if base == "Hz" else float(f"{1 / number:.12g}")
+    return None
+
+
+def setting(settings: Settings, *keys: str) -> float | str | None:
+    """The value under the first of these normalised names that is there."""
+    by_key = {key_of(name): value for name, value in settings.items()}
+    return next((by_key[key] for key in keys if key in by_key), None)
+
+
+def stated_signal_unit(settings: Settings) -> str | None:
+    return stated_unit(setting(settings, *_UNIT_KEYS))
+
+
+def simulated_flag(texts: Iterable[object]) -> dict[str, str]:
+    if any(isinstance(text, str) and SIMULATED_MARK in text for text in texts):
+        return {"simulated": "This file was simulated, not measured."}
+    return {}
+
+
+def _in_si(value: float | str, unit_text: str | None, base: str) -> float | None:
+    if isinstance(value, str):
+        found = _QUANTITY.fullmatch(value[:100])
+        # 10,000 may be ten or ten thousand.
+        if not found or re.fullmatch(r"[1-9]\d{0,2},\d{3}", found[1]):
+            return None
+        value, unit_text = float(found[1].replace(",", ".")), found[2] or unit_text
+    unit = parse_unit(_PER_SECOND.sub("Hz", unit_text or base))
+    if unit is None or unit.base != base or not 0 < value * unit.factor < math.inf:
+        return None
+    return value * unit.factor

@@ -1,0 +1,122 @@
+"""A table whose cells are converted only when asked for, so that text stays as written."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+from creepage.core.options import TableOptions
+from creepage.io.names import key_of
+from creepage.io.table.cells import BadCell, as_text, to_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    position: int
+    """Its place in the file, from 1."""
+    name: str | None
+    """As written, such as `Total current (uA)`; None where the file has no header."""
+    key: str
+    """The name without case, spaces, underscores and unit, such as `totalcurrent`."""
+    label: str
+    """The name as written, but without its unit."""
+    unit: str | None
+    cells: pa.ChunkedArray
+
+    def __str__(self) -> str:
+        return f'column "{self.name}"' if self.name else f"column {self.position}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table:
+    """Wherever a method takes a column, its name will do."""
+
+    source: str
+    format: str
+    columns: tuple[Column, ...]
+    lines: NDArray[np.int64]
+    """The line or sheet row, from 1, that each row came from. Empty rows are left out."""
+    preamble: tuple[str, ...] = ()
+    settings: Mapping[str, float | str] = field(default_factory=dict)
+    """The `name: value` pairs of the preamble."""
+    notes: tuple[str, ...] = ()
+    flags: Mapping[str, str] = field(default_factory=dict)
+    options: TableOptions = field(default_factory=TableOptions)
+    decimal: str | None = None
+    """The decimal mark that the file as a whole shows, if it does."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def simulated(self) -> bool:
+        return "simulated" in self.flags
+
+    def find(self, *names: str) -> Column | None:
+        """The column with the first of these names that the table has, in any spelling."""
+        for key in map(key_of, names):
+            found = [c for c in self.columns if c.name and key in (c.key, key_of(c.name))]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.source}: columns {found[0].position} and {found[1].position} are both "
+                    f'named "{found[0].label}"; rename or remove one.'
+                )
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> Column:
+        if column := self.find(*names):
+            return column
+        written = ", ".join(f'"{c.name}"' for c in self.columns[:20] if c.name) or "not named"
+        raise InputError(
+            f'{self.source} has no column "{names[0]}"; its columns are {written}. '
+            "Rename one, or map your names to ours with --columns FILE."
+        )
+
+    def numbers(self, column: Column | str) -> NDArray[np.float64]:
+        """The values in the column's own unit; NaN where a cell is empty or says n/a."""
+        column = self._column(column)
+        try:
+            return to_numbers(column.cells, self.decimal, column.unit)
+        except BadCell as bad:
+            raise self._error(column, bad) from None
+
+    def times(self, column: Column | str) -> NDArray[np.datetime64]:
+        """As `datetime64[ns]`, NaT where empty. Times with an offset become UTC."""
+        from creepage.io.table.dates import to_times
+
+        column = self._column(column)
+        try:
+            return to_times(column.cells, self.options.date_order)
+        except BadCell as bad:
+            raise self._error(column, bad) from None
+
+    def text(self, column: Column | str) -> NDArray[Any]:
+        """An object array of the cells as written, without outer spaces; "" where empty."""
+        codes, values = self.categories(column)
+        texts: NDArray[Any] = np.array(values, dtype=object)[codes]
+        return texts
+
+    def categories(self, column: Column | str) -> tuple[NDArray[np.int32], list[str]]:
+        """`text` as an index into the distinct texts, which is quicker to group by."""
+        encoded = pc.dictionary_encode(as_text(self._column(column).cells).combine_chunks())
+        return np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+
+    def place(self, row: int, column: Column | str | None = None) -> str:
+        """The file, line and column of a row counted from 0, to begin a message."""
+        word = "line" if self.format == "text" else "row"
+        where = f"{self.source}, {word} {self.lines[row]}"
+        return where if column is None else f"{where}, {self._column(column)}"
+
+    def _column(self, column: Column | str) -> Column:
+        return self.require(column) if isinstance(column, str) else column
+
+    def _error(self, column: Column, bad: BadCell) -> InputError:
+        value = str(column.cells[bad.row].as_py()).strip()[:60]
+        return InputError(f'{self.place(bad.row, column)}: "{value}" {bad.fault}.')

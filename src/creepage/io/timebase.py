@@ -1,0 +1,203 @@
+"""From the time of each sample to a rate, gaps and segments."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.recording import Recording
+from creepage.core.samples import Samples, spans
+
+Times = NDArray[np.float64]
+
+ASSUMED_SECONDS = {
+    "time_assumed_seconds": "The time column states no unit and is taken as seconds; "
+    "pass --rate if it is not."
+}
+_MOST_TIMES_KEPT = 1 << 21
+_JITTER_STEPS = 0.45
+"""How far from an even grid a stamp may lie. One lost sample puts some stamp 0.5 away."""
+_LEAST_MEAN_RUN = 8
+
+
+@dataclass(frozen=True)
+class Timing:
+    rate_hz: float | None = None
+    times_s: Times | None = None
+    segment_starts: tuple[int, ...] = ()
+    flags: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def flagged(self, flags: dict[str, str]) -> "Timing":
+        return replace(self, flags=self.flags | flags)
+
+    def applied_to(self, recording: Recording) -> Recording:
+        return replace(
+            recording,
+            rate_hz=self.rate_hz,
+            times_s=self.times_s,
+            segment_starts=self.segment_starts,
+            flags={**recording.flags, **self.flags},
+            notes=recording.notes + self.notes,
+        )
+
+
+def timing_of(times_s: Times, stated_hz: float | None = None) -> Timing:
+    """What these times show. A rate stated beside them is used where it agrees, being finer."""
+    known = np.isfinite(times_s)
+    if np.count_nonzero(known) < 2 or np.ptp(times_s[known]) == 0:
+        return Timing(stated_hz, times_s)
+    filled = times_s
+    if not known.all():
+        filled = _filled(times_s, known)
+    sign = (
+        1.0
+        if np.count_nonzero(filled[1:] < filled[:-1]) <= np.count_nonzero(filled[1:] > filled[:-1])
+        else -1.0
+    )
+    rising = filled if sign > 0 else -filled
+    starts: NDArray[np.intp] = np.empty(0, np.intp)
+    step, slack = _even_step(rising) or _rounded_step(rising) or (0.0, 0.0)
+    if not step:
+        step, slack, starts = _step_between_breaks(rising)
+    if not step:
+        steps = np.diff(rising)
+        sentence = f"The time steps range from {steps.min():.4g} to {steps.max():.4g} s."
+        return Timing(None, times_s, flags={"irregular_time": sentence})
+    timing = Timing(float(f"{1 / step:.12g}"), filled, tuple(starts.tolist()))
+    if stated_hz and abs(stated_hz * step - 1) <= max(slack, 1e-4):
+        timing = replace(timing, rate_hz=stated_hz)
+    elif stated_hz and abs(stated_hz * step - 1) > 0.01:
+        sentence = f"The header states {stated_hz:.6g} Hz; the times give {1 / step:.6g} Hz, which is used."
+        timing = timing.flagged({"rate_mismatch": sentence})
+    if sign < 0:
+        timing = timing.flagged(
+            {"time_reversed": "Time runs downwards; samples are in file order."}
+        )
+    return timing.flagged(_break_flags(rising, starts, step))
+
+
+def timing_of_stored(times: Samples, factor: float = 1.0, stated_hz: float | None = None) -> Timing:
+    """As `timing_of`, but a long and even time axis is checked in blocks and not kept."""
+    count = len(times)
+    if count > _MOST_TIMES_KEPT:
+        first = float(times.read(0, 1)[0])
+        step = (float(times.read(count - 1, count)[0]) - first) / (count - 1)
+        if step > 0 and all(_on_grid(times, a, b, first, step) for a, b in spans(count)):
+            return Timing(float(f"{1 / (step * factor):.12g}"))
+    return timing_of(np.multiply(times.read(0, count), factor, dtype=np.float64), stated_hz)
+
+
+def looks_like_seconds(values: NDArray[np.floating]) -> bool:
+    """The one convention: an evenly rising, non-integer first column is time in seconds."""
+    values = values[np.isfinite(values)].astype(np.float64, copy=False)
+    if len(values) < 3 or (values == np.rint(values)).all():
+        return False
+    timing = timing_of(values)
+    # A slow, coarsely quantised signal also rises in stairs, but seldom in so many even ones.
+    stairs = np.count_nonzero(np.diff(values)) + 1
+    enough = stairs == len(values) or stairs >= 10
+    return timing.rate_hz is not None and "time_reversed" not in timing.flags and enough
+
+
+def is_counter(values: NDArray[np.floating]) -> bool:
+    """Whole numbers that rise by one, but for a few jumps."""
+    if len(values) < 3 or values[1] - values[0] < 1 or not (values == np.rint(values)).all():
+        return False
+    return bool(np.mean(np.diff(values) == 1) >= 0.9)
+
+
+def _filled(times: Times, known: NDArray[np.bool_]) -> Times:
+    """Missing stamps interpolated, and at the ends continued at the mean step."""
+    index = np.arange(len(times))
+    at, stamps = index[known], times[known]
+    step = (stamps[-1] - stamps[0]) / (at[-1] - at[0])
+    return np.interp(index, at, stamps - at * step) + index * step
+
+
+def _on_grid(times: Samples, start: int, stop: int, first: float, step: float) -> bool:
+    values = times.read(start, stop)
+    slack = _JITTER_STEPS * step + 2 * float(np.spacing(np.abs(values).max()))
+    return bool(np.abs(values - (first + step * np.arange(start, stop))).max() <= slack)
+
+
+def _deviation(times: Times, step: float) -> float:
+    """The range of the times about a line of this slope."""
+    line = np.arange(len(times), dtype=np.float64)
+    line *= step
+    line -= times
+    return float(np.ptp(line))
+
+
+def _even_step(times: Times) -> tuple[float, float] | None:
+    """The step, and its relative uncertainty, of times on one grid with at most some jitter."""
+    span = float(times[-1] - times[0])
+    step = span / (len(times) - 1)
+    deviation = _deviation(times, step)
+    if step > 0 and deviation < _JITTER_STEPS * step:
+        return step, deviation / span
+    return None
+
+
+def _rounded_step(times: Times) -> tuple[float, float] | None:
+    """The step of even times that were written with too few digits, or as float32."""
+    steps = np.diff(times)
+    if steps.min() < 0 or np.count_nonzero(steps) < 3:
+        return None
+    span, largest = float(times[-1] - times[0]), float(steps.max())
+    changes = np.flatnonzero(steps)
+    repeats = len(changes) < len(steps)
+    step = span / len(steps)
+    if repeats:
+        # With a fixed count of significant digits, the stairs grow with the time itself.
+        resolution = min(largest, max(float(steps[changes].min()), float(np.abs(times).max()) / 99))
+        step = _slope(changes + 0.5, (times[changes] + times[changes + 1]) / 2)
+    else:
+        resolution = largest - float(steps.min())
+        rare = np.mean(steps > steps.min() + resolution / 2) < 0.02
+        if resolution > 1.01 * steps.min() or (rare and resolution > 0.9 * steps.min()):
+            return None
+    if resolution < span / 2 and _deviation(times, step) <= 1.05 * resolution + repeats * step:
+        return step, resolution / span
+    return None
+
+
+def _slope(x: NDArray[np.floating], y: Times) -> float:
+    x = x - x.mean()
+    return float(x @ (y - y[0]) / (x @ x))
+
+
+def _step_between_breaks(times: Times) -> tuple[float, float, NDArray[np.intp]]:
+    """The step within even runs and where each later run starts; a step of 0 if there is none."""
+    steps = np.diff(times)
+    typical = float(np.median(steps))
+    if typical > 0:
+        broken = np.abs(steps - typical) > 0.55 * typical
+    else:
+        broken = (steps < 0) | (steps > 1.5 * np.median(np.abs(steps[steps != 0])))
+    starts = np.flatnonzero(broken) + 1
+    if len(starts) * _LEAST_MEAN_RUN > len(times):
+        return 0.0, 0.0, starts
+    step = float(steps[~broken].mean())
+    slack = max(step, 1.5 * float(steps[~broken].max()) if typical <= 0 else 0.0)
+    drift = np.cumsum(np.where(broken, 0.0, steps - step))
+    if step <= 0 or np.ptp(drift) > max(2 * slack, 0.002 * step * len(times)):
+        return 0.0, 0.0, starts
+    return step, slack * (len(starts) + 1) / (step * len(times)), starts
+
+
+def _break_flags(times: Times, starts: NDArray[np.intp], step: float) -> dict[str, str]:
+    jumps = times[starts] - times[starts - 1]
+    flags = {}
+    if (ahead := jumps > step).any():
+        longest = int(np.argmax(jumps))
+        flags["gaps"] = (
+            f"Time jumps ahead at {np.count_nonzero(ahead):,} place(s); the longest gap is "
+            f"{jumps[longest] - step:.4g} s, after sample {starts[longest]:,}."
+        )
+    if not ahead.all():
+        flags["segments"] = (
+            f"Time restarts or repeats at {np.count_nonzero(~ahead):,} place(s), first after "
+            f"sample {starts[~ahead][0]:,}; the parts are kept apart."
+        )
+    return flags
