@@ -1,0 +1,1 @@
+"""Indicators and histories to grades."""

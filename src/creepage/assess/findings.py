@@ -1,0 +1,93 @@
+"""One recording's measurement to a graded finding."""
+
+from collections.abc import Mapping
+
+from creepage.assess.scores import grade_rank, score_by_limits
+from creepage.core.errors import UsageError
+from creepage.core.finding import Finding, Indicator, Measurement, Obstacle
+from creepage.core.grade import Grade
+from creepage.core.profile import MethodRules, Profile, Rule
+from creepage.core.recording import Recording
+from creepage.core.units import format_quantity
+
+_INCOMPLETE = {
+    "truncated": "Copy the whole file, or record again.",
+    "gaps": "Record again without gaps.",
+}
+
+
+def rules_for(profile: Profile, method: str) -> MethodRules:
+    if method not in profile.recording:
+        raise UsageError(f'The profile "{profile.name}" has no [recording.{method}] table.')
+    return profile.recording[method]
+
+
+def grade_measurement(
+    measurement: Measurement, recording: Recording, method: str, profile: Profile
+) -> Finding:
+    """The worst rule decides. Doubt about the data can withhold A, but never softens B to E."""
+    section = rules_for(profile, method)
+    flags = dict(recording.flags) | dict(measurement.flags)
+    verdicts: list[tuple[Grade, str]] = []
+    obstacle = measurement.obstacle
+    if obstacle is None:
+        verdicts = _verdicts(measurement.indicators, section, profile.name)
+        verdicts += [measurement.floor] if measurement.floor else []
+        verdicts.sort(key=lambda verdict: -verdict[0].rank)
+        if not verdicts:
+            unruled = f'No limit of the profile "{profile.name}" applies to what was measured.'
+            obstacle = measurement.not_normal or Obstacle(unruled, section.needs)
+        elif verdicts[0][0] is Grade.A:
+            damage = (Obstacle(flags[f], fix) for f, fix in _INCOMPLETE.items() if f in flags)
+            obstacle = measurement.not_normal or next(damage, None)
+
+    if obstacle is None:
+        grade = verdicts[0][0]
+        action = section.actions[grade]
+        reasons = [text for given, text in verdicts if given is not Grade.A or grade is Grade.A]
+        reasons += [measurement.not_normal.reason] if measurement.not_normal else []
+    else:
+        grade, action, reasons = None, obstacle.remedy, [obstacle.reason]
+        if verdicts:
+            reasons.append("No limit is reached, but this record cannot show that all is normal.")
+    return Finding(
+        source=recording.source,
+        method=method,
+        grade=grade,
+        summary=("Simulated. " if recording.simulated else "") + measurement.summary,
+        reasons=tuple(dict.fromkeys([*reasons, *measurement.reasons, *flags.values()])),
+        action=action,
+        candidates=measurement.candidates,
+        indicators=measurement.indicators,
+        flags=tuple(flags),
+        profile=profile.name,
+        details=measurement.details,
+        evidence=measurement.evidence,
+    )
+
+
+def _verdicts(
+    indicators: Mapping[str, Indicator], section: MethodRules, profile_name: str
+) -> list[tuple[Grade, str]]:
+    verdicts = []
+    for rule in section.rules:
+        indicator = indicators.get(rule.indicator)
+        if indicator is None or indicator.value is None:
+            continue
+        # A limit in pC says nothing about a magnitude in volts.
+        if (indicator.unit or "1") == (rule.si_unit.base or "1"):
+            grade, text = _apply(rule, indicator.value, indicator.unit)
+            verdicts.append((grade, f"{text} (profile {profile_name}; {rule.origin})."))
+    return verdicts
+
+
+def _apply(rule: Rule, value: float, unit: str) -> tuple[Grade, str]:
+    to_si = rule.si_unit
+    limits = {grade: limit * to_si.factor + to_si.offset for grade, limit in rule.limits.items()}
+    grade = list(Grade)[int(grade_rank(score_by_limits(value, limits, falling=rule.falling)))]
+    cited = min(limits) if grade is Grade.A else grade
+    relation = "has not reached" if grade is Grade.A else "has reached"
+    return grade, (
+        f"{rule.indicator} is {format_quantity(value, unit)}, which {relation} "
+        f"the limit for {cited}, {format_quantity(limits[cited], unit)}"
+    )

@@ -1,0 +1,96 @@
+"""`creepage diagnose METHOD PATH...`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from creepage.cli.command import (
+    CsvPath,
+    JsonFlag,
+    ProfileName,
+    ReportPath,
+    command,
+    refuse_overwriting,
+)
+from creepage.core.errors import InputError
+from creepage.core.options import Options, ReadOptions
+from creepage.methods import METHODS, Method
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", min=1, metavar="N", help="Processes; all cores for a large batch."),
+]
+
+
+class _Methods(TyperGroup):
+    """A command per method, built on use, so that only the chosen method is imported."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(METHODS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return _command_for(METHODS[cmd_name]) if cmd_name in METHODS else None
+
+
+def register(app: typer.Typer) -> None:
+    about = f"Grade recordings, with reasons. Methods: {', '.join(METHODS)}."
+    app.add_typer(typer.Typer(cls=_Methods, no_args_is_help=True), name="diagnose", help=about)
+
+
+def _command_for(method: Method) -> Any:
+    def diagnose(
+        paths: Paths,
+        reading: ReadOptions,
+        settings: Options,
+        profile: ProfileName = None,
+        as_json: JsonFlag = False,
+        csv: CsvPath = None,
+        report: ReportPath = None,
+        jobs: Jobs = None,
+    ) -> None:
+        from creepage.cli.findings import print_findings
+        from creepage.cli.progress import progress
+        from creepage.cli.terminal import print_json, say
+        from creepage.diagnosis import diagnose_files, make_plan
+        from creepage.io import find_files
+
+        plan = make_plan(method.name, settings, profile, reading)
+        files = find_files(paths)
+        refuse_overwriting([csv, report], files)
+        if not files:
+            raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
+        with progress("Diagnosing", len(files)) as advance:
+            run = diagnose_files(plan, files, for_report=bool(report), jobs=jobs, on_done=advance)
+        if as_json:
+            print_json([finding.to_json() for finding in run.findings])
+        else:
+            print_findings(run.findings)
+        for failure in run.failures:
+            say("Error: ", failure, stderr=True)
+        _write_outputs(run, csv, report)
+        if run.failures:
+            raise typer.Exit(1)
+
+    diagnose.__annotations__["settings"] = method.package.Settings
+    single = typer.Typer(add_completion=False)
+    single.command(method.name, help=method.about)(command(diagnose))
+    return typer.main.get_command(single)
+
+
+def _write_outputs(run: Any, csv: Path | None, report: Path | None) -> None:
+    if not (csv or report):
+        return
+    from creepage.cli.terminal import say
+    from creepage.report.findings import finding_rows, findings_page
+    from creepage.report.page import write_page
+    from creepage.report.spreadsheet import write_csv
+
+    if csv:
+        write_csv(csv, finding_rows(run))
+        say(f"Table: {csv}", stderr=True)
+    if report:
+        write_page(report, findings_page(run))
+        say(f"Report: {report}", stderr=True)

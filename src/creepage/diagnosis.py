@@ -1,0 +1,158 @@
+"""The one pipeline that every interface calls: file, recording, measurements, findings."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from creepage.assess.findings import grade_measurement, rules_for
+from creepage.batch import available_cores, run_batch
+from creepage.core.errors import UsageError
+from creepage.core.finding import Finding
+from creepage.core.grade import urgency
+from creepage.core.options import Options, ReadOptions
+from creepage.core.profile import Profile
+from creepage.core.recording import Recording
+from creepage.io import read
+from creepage.io.profile_file import load_profile
+from creepage.methods import find_method
+
+# Under this much work, starting more processes costs more than they save.
+_PARALLEL_FROM_BYTES = 100e6
+_BYTES_WORTH_OF_A_FILE = 1e6
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything but the file that decides a finding."""
+
+    method: str
+    settings: Options
+    profile: Profile
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+@dataclass(frozen=True)
+class Diagnosed:
+    """One file's findings, and the SHA-256 of each file behind them where that was asked for."""
+
+    findings: tuple[Finding, ...]
+    hashes: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcome of one plan on many files."""
+
+    plan: Plan
+    files: tuple[Diagnosed, ...]
+    failures: tuple[str, ...]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for file in self.files for finding in file.findings]
+
+
+def make_plan(
+    method: str,
+    settings: Options | None = None,
+    profile: str | Path | Profile | None = None,
+    reading: ReadOptions | None = None,
+) -> Plan:
+    """A plan whose profile is known to suit its method."""
+    known = find_method(method)
+    loaded = load_profile(known.profile if profile is None else profile)
+    for rule in rules_for(loaded, method).rules:
+        units = known.package.INDICATORS.get(rule.indicator)
+        if units is None:
+            raise UsageError(
+                f'The profile "{loaded.name}" limits "{rule.indicator}", which is none of '
+                f"the {method} indicators: {', '.join(known.package.INDICATORS)}."
+            )
+        if (rule.si_unit.base or "1") not in units:
+            raise UsageError(
+                f'The profile "{loaded.name}" limits {rule.indicator} in "{rule.unit}", '
+                f"which does not convert to {' or '.join(units)}."
+            )
+    return Plan(method, settings or known.package.Settings(), loaded, reading or ReadOptions())
+
+
+def diagnose_all(
+    recording: Recording,
+    method: str,
+    *,
+    profile: str | Path | Profile | None = None,
+    **settings: Any,
+) -> list[Finding]:
+    """Every finding in a recording: one, or for `fibre` one per active position.
+
+    `settings` are the fields of the method's `Settings`.
+    """
+    kind = find_method(method).package.Settings
+    names = [setting.name for setting in fields(kind)]
+    if unknown := sorted(settings.keys() - set(names)):
+        raise UsageError(f"{method} has no setting {unknown[0]}; it has {', '.join(names)}.")
+    return _follow(make_plan(method, kind(**settings), profile), recording)
+
+
+def diagnose(
+    recording: Recording,
+    method: str,
+    *,
+    profile: str | Path | Profile | None = None,
+    **settings: Any,
+) -> Finding:
+    """The recording's finding; where it has several, the worst, which then says so."""
+    findings = diagnose_all(recording, method, profile=profile, **settings)
+    worst = worst_first(findings)[0]
+    if len(findings) == 1:
+        return worst
+    others = f"This is the worst of {len(findings)} findings; diagnose_all returns them all."
+    return replace(worst, reasons=(*worst.reasons, others))
+
+
+def diagnose_files(
+    plan: Plan,
+    paths: Sequence[Path],
+    *,
+    for_report: bool = False,
+    jobs: int | None = None,
+    on_done: Callable[[], None] = lambda: None,
+) -> Run:
+    """Diagnose each file. Evidence and hashes are kept only `for_report`."""
+    work = partial(_diagnose_file, plan, for_report)
+    outcomes = run_batch(work, paths, jobs=jobs or _sensible_jobs(paths), on_done=on_done)
+    return Run(
+        plan,
+        files=tuple(outcome.result for outcome in outcomes if outcome.result),
+        failures=tuple(outcome.error for outcome in outcomes if outcome.error),
+    )
+
+
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -urgency(finding.grade))
+
+
+def file_hash(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _follow(plan: Plan, recording: Recording) -> list[Finding]:
+    measurements = find_method(plan.method).package.measure(recording, plan.settings)
+    return [grade_measurement(m, recording, plan.method, plan.profile) for m in measurements]
+
+
+def _diagnose_file(plan: Plan, for_report: bool, path: Path) -> Diagnosed:
+    recording = read(path, plan.reading)
+    findings = _follow(plan, recording)
+    if not for_report:
+        return Diagnosed(tuple(replace(finding, evidence=()) for finding in findings), {})
+    return Diagnosed(tuple(findings), {name: file_hash(name) for name in recording.files})
+
+
+def _sensible_jobs(paths: Sequence[Path]) -> int:
+    size = sum(path.stat().st_size + _BYTES_WORTH_OF_A_FILE for path in paths if path.is_file())
+    return available_cores() if size >= _PARALLEL_FROM_BYTES else 1

@@ -1,0 +1,1 @@
+"""Signal processing that works block by block, on samples of any length."""

@@ -1,0 +1,98 @@
+"""Harmonic phasors by least squares, in frames of about ten mains cycles.
+
+A fit at the tracked frequency needs no whole number of cycles or of samples per cycle.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.samples import Floats
+from creepage.dsp.mains import Mains
+from creepage.dsp.mains_line import harmonic_basis
+from creepage.dsp.quality import CheckedSignal
+from creepage.dsp.streams import decimate, frames
+
+HIGHEST_ORDER = 40
+_FRAME_CYCLES = 10
+_SAMPLES_PER_CYCLE = 200
+_FREQUENCY_STEP = 2e-4
+"""Frames whose frequencies agree to this share of the mains use one solver."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Consecutive frames of several signals. Arrays are indexed by signal, then frame."""
+
+    centres: Floats
+    """Sample indices."""
+    frame_s: float
+    phasors: NDArray[np.complex128]
+    """Peak phasors of a cosine at the frame's centre; the last axis is the order, 0 for the mean."""
+    residuals: Floats
+    """What no harmonic explains; the last axis is time."""
+
+    @property
+    def noise_power(self) -> Floats:
+        """What broadband noise adds to each phasor's squared magnitude."""
+        free = self.residuals.shape[-1] - 2 * self.phasors.shape[-1] + 1
+        return 4 * np.mean(self.residuals**2, axis=-1) / max(free, 1)
+
+
+def highest_order(rate_hz: float, mains: Mains) -> int:
+    """The last harmonic that lies clearly under half the sample rate."""
+    return min(HIGHEST_ORDER, int(rate_hz / 2 / mains.frequency_hz - 0.1))
+
+
+def fit_harmonics(signals: Sequence[CheckedSignal], mains: Mains) -> Iterator[Frames]:
+    """Fit simultaneous signals, leaving out the frames that span a break in any of them."""
+    rate_hz, orders = signals[0].rate_hz, highest_order(signals[0].rate_hz, mains)
+    factor = max(1, int(rate_hz / (_SAMPLES_PER_CYCLE * mains.frequency_hz)))
+    slow = [decimate(signal.samples, factor) for signal in signals]
+    total = min(map(len, slow))
+    breaks = np.concatenate([signal.breaks for signal in signals])
+    wanted = _FRAME_CYCLES * rate_hz / factor / mains.frequency_hz
+    # Shorter frames fit between frequent breaks.
+    wanted = min(wanted, max(total / (3 * len(breaks) + 1), wanted / 5))
+    length = total // max(1, round(total / wanted))
+    starts, stops = np.sort(breaks, axis=0).T
+
+    # Undo the decimation's loss of gain.
+    turns = np.arange(orders + 1) * mains.frequency_hz / rate_hz
+    gain = np.sinc(turns * factor) / np.sinc(turns)
+    for pieces in zip(*(frames(samples, length, length) for samples in slow), strict=False):
+        count = min(len(rows) for _, rows in pieces)
+        begins = (pieces[0][0] + np.arange(count)) * length * factor
+        begun = np.searchsorted(starts, begins + length * factor)
+        whole = begun == np.searchsorted(stops, begins, side="right")
+        if not whole.any():
+            continue
+        centres = begins[whole] + (length * factor - 1) / 2
+        values = np.stack([rows[:count][whole] for _, rows in pieces], dtype=np.float64)
+        drift = mains.frequency_at(centres / rate_hz) / mains.frequency_hz - 1
+        steps = np.round(np.clip(drift, -0.05, 0.05) / _FREQUENCY_STEP)
+        weights = np.empty((*values.shape[:2], 2 * orders + 1))
+        for step in np.unique(steps):
+            frequency_hz = mains.frequency_hz * (1 + step * _FREQUENCY_STEP)
+            basis, inverse_gram = _solver(length, frequency_hz * factor / rate_hz, orders)
+            alike = steps == step
+            weights[:, alike] = values[:, alike] @ basis @ inverse_gram
+            values[:, alike] -= weights[:, alike] @ basis.T
+        phasors = weights[..., : orders + 1].astype(np.complex128)
+        phasors[..., 1:] -= 1j * weights[..., orders + 1 :]
+        yield Frames(centres, length * factor / rate_hz, phasors / gain, values)
+
+
+def against(phasors: NDArray[np.complex128], fundamental: NDArray[np.complex128]) -> NDArray:
+    """Each frame's phasors, moved in time so that `fundamental` is a cosine of phase zero."""
+    orders = np.arange(phasors.shape[-1])
+    return phasors * np.exp(-1j * np.angle(fundamental)[:, None] * orders)
+
+
+@lru_cache(maxsize=32)
+def _solver(length: int, cycles_per_sample: float, orders: int) -> tuple[Floats, Floats]:
+    basis = harmonic_basis((np.arange(length) - (length - 1) / 2) * cycles_per_sample, orders)
+    return basis, np.linalg.pinv(basis.T @ basis, rcond=1e-6, hermitian=True)

@@ -1,0 +1,144 @@
+"""Mains frequency and phase, followed through a record."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from creepage.core.recording import Recording
+from creepage.core.samples import Samples
+from creepage.dsp.mains_line import Line, Search, find_line, fit_short_record
+from creepage.dsp.quality import CheckedSignal, Needs, check_signal
+from creepage.dsp.streams import decimate, frames
+
+_SAMPLES_PER_CYCLE = 32
+_SHORT_CYCLES = 24
+_WINDOW_CYCLES = 8
+_WANTED_KNOT_SNR = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mains:
+    """The phase of the mains against seconds from the first sample (sample index over rate).
+
+    With `from_voltage`, whole cycles fall on the voltage's rising zero crossing; otherwise the
+    phase is relative. It is not valid within four cycles of a gap in the record.
+    """
+
+    frequency_hz: float
+    knots_s: NDArray[np.float64]
+    knot_cycles: NDArray[np.float64]
+    knot_hz: NDArray[np.float64]
+    """The local frequency, freed of jumps in phase."""
+    from_voltage: bool = False
+
+    @classmethod
+    def steady(cls, frequency_hz: float, start_cycles: float = 0.0) -> "Mains":
+        return cls(frequency_hz, np.zeros(1), np.array([start_cycles]), np.array([frequency_hz]))
+
+    def cycles_at(self, times_s: ArrayLike) -> NDArray[np.float64]:
+        """Phase in cycles, rising without wrapping; `% 1 * 360` gives degrees."""
+        return _extended(times_s, self.knots_s, self.knot_cycles, self.knot_hz[[0, -1]])
+
+    def time_at(self, cycles: ArrayLike) -> NDArray[np.float64]:
+        return _extended(cycles, self.knot_cycles, self.knots_s, 1 / self.knot_hz[[0, -1]])
+
+    def frequency_at(self, times_s: ArrayLike) -> NDArray[np.float64]:
+        return np.interp(np.asarray(times_s, dtype=np.float64), self.knots_s, self.knot_hz)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What the voltage channel gives. Without a usable one, only `flags` may be set."""
+
+    mains: Mains | None
+    voltage: CheckedSignal | None
+    flags: dict[str, str]
+
+
+def voltage_reference(recording: Recording) -> Reference:
+    """The mains as the recording's voltage channel shows it."""
+    channel = recording.voltage()
+    if channel is None or recording.mains_hz == 0:
+        return Reference(None, None, {})
+    voltage = check_signal(recording, channel, Needs(duration_s=0, rate_hz=0))
+    mains = None
+    if voltage.obstacle is None:
+        search = Search(nominal_hz=recording.mains_hz)
+        mains = track_mains(voltage.samples, voltage.rate_hz, search)
+    if mains is None:
+        text = "The voltage channel holds no mains (DC, or a dead probe), so it gives no phase."
+        return Reference(None, None, {"no_ac_voltage": text})
+    flags = {f"voltage_{flag}": f"Voltage channel: {text}" for flag, text in voltage.flags.items()}
+    return Reference(replace(mains, from_voltage=True), voltage, flags)
+
+
+def track_mains(samples: Samples, rate_hz: float, search: Search) -> Mains | None:
+    """The mains in finite samples, or None where there is none."""
+    if search.nominal_hz == 0 or rate_hz <= 2 * search.range_hz[1]:
+        return None
+    factor = max(1, int(rate_hz / (_SAMPLES_PER_CYCLE * search.range_hz[1])))
+    slow, slow_hz = decimate(samples, factor), rate_hz / factor
+    delay_s = (factor - 1) / 2 / rate_hz
+    if len(slow) / slow_hz * search.centre_hz < _SHORT_CYCLES:
+        fitted = fit_short_record(slow.read(0, len(slow)), slow_hz, search)
+        mains = fitted and Mains.steady(*fitted)
+    else:
+        line = find_line(slow, slow_hz, search)
+        mains = line and _follow(slow, slow_hz, line)
+    return replace(mains, knots_s=mains.knots_s + delay_s) if mains else None
+
+
+def _follow(samples: Samples, rate_hz: float, line: Line) -> Mains:
+    times_s, phasors = _demodulate(samples, rate_hz, line)
+    # A weak line is averaged until its phase stands clear of the noise.
+    knot_snr = line.ratio * _WINDOW_CYCLES / line.frame_cycles
+    half = min(int(_WANTED_KNOT_SNR / knot_snr), 25, (len(phasors) - 1) // 2)
+    phasors = np.convolve(phasors, np.hanning(2 * half + 3)[1:-1], mode="same")
+    strong = np.abs(phasors) >= 0.03 * np.quantile(np.abs(phasors), 0.95)
+    strong &= phasors != 0
+    times_s = times_s[strong]
+    # A quarter cycle turns the cosine's phase into the sine's.
+    offsets = (np.unwrap(np.angle(phasors[strong])) / (2 * np.pi) + 0.25) / line.order
+    cycles = line.frequency_hz * times_s + offsets
+    if len(times_s) < 2:
+        return Mains.steady(line.frequency_hz, float(offsets.sum()))
+    step_hz = _running_median(np.diff(cycles) / np.diff(times_s))
+    knot_hz = np.interp(times_s, (times_s[1:] + times_s[:-1]) / 2, step_hz)
+    frequency_hz = np.average(knot_hz, weights=np.abs(phasors[strong]))
+    return Mains(float(frequency_hz), times_s, cycles, knot_hz)
+
+
+def _demodulate(
+    samples: Samples, rate_hz: float, line: Line
+) -> tuple[NDArray[np.float64], NDArray[np.complex128]]:
+    """The line's phasor in Hann windows of whole cycles, which null every other harmonic."""
+    width = _WINDOW_CYCLES * rate_hz / line.frequency_hz
+    length, hop = int(width) + 1, round(width / 2)
+    offsets = np.arange(length) - (length - 1) / 2
+    window = np.cos(np.pi * offsets / width) ** 2
+    turn = -2j * np.pi * line.order * line.frequency_hz
+    kernel = window * np.exp(turn * offsets / rate_hz)
+    kernel -= window * kernel.sum() / window.sum()
+    phasors = np.concatenate(
+        [rows @ kernel.real + 1j * (rows @ kernel.imag) for _, rows in frames(samples, length, hop)]
+    )
+    times_s = (np.arange(len(phasors)) * hop + (length - 1) / 2) / rate_hz
+    return times_s, phasors * np.exp(turn * times_s)
+
+
+def _running_median(values: NDArray[np.float64], half: int = 8) -> NDArray[np.float64]:
+    if len(values) <= 2 * half + 1:
+        return np.full(len(values), np.median(values))
+    windows = sliding_window_view(values, 2 * half + 1)
+    pieces = np.array_split(windows, len(windows) // 100_000 + 1)
+    return np.pad(np.concatenate([np.median(piece, axis=1) for piece in pieces]), half, "edge")
+
+
+def _extended(
+    at: ArrayLike, x: NDArray[np.float64], y: NDArray[np.float64], end_slopes: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    at = np.asarray(at, dtype=np.float64)
+    beyond = np.minimum(at - x[0], 0) * end_slopes[0] + np.maximum(at - x[-1], 0) * end_slopes[1]
+    return np.interp(at, x, y) + beyond

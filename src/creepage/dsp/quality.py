@@ -1,0 +1,176 @@
+"""The checks that come before every method."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.evidence import Axis, Plot, Series
+from creepage.core.finding import Measurement, Obstacle
+from creepage.core.recording import Channel, Recording
+from creepage.core.samples import Floats, Samples
+from creepage.core.units import format_quantity
+from creepage.dsp.clipping import is_clipped, samples_around
+from creepage.dsp.streams import read_padded, runs
+from creepage.dsp.survey import Survey, survey
+
+_MOST_MISSING = 0.2
+_SHORTEST_STUCK_S = 0.1
+_LARGEST_VALUE = 1e15
+_CHECK_SENSOR = "Check the sensor, its cable and its range, and record again."
+# Each of these may hide the very peak that would have earned a worse grade.
+_REMEDIES = {
+    "clipped": "Lower the gain and record again.",
+    "stuck": _CHECK_SENSOR,
+    "missing_samples": "Record again without losing samples.",
+}
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The least that a method can work with."""
+
+    duration_s: float
+    rate_hz: float
+    noise_floor: bool = True
+    """False where the signal may rest at exactly one value, as between pulses."""
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedSignal:
+    """A signal with what is wrong with it. Use `samples` only where `obstacle` is None."""
+
+    recording: Recording
+    samples: Samples
+    """All finite: a lone missing sample is interpolated, longer holes hold the mean."""
+    unit: str
+    rate_hz: float
+    survey: Survey
+    flags: dict[str, str]
+    obstacle: Obstacle | None
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    @property
+    def breaks(self) -> NDArray[np.int64]:
+        """Start and stop of each stretch across which the signal is not continuous."""
+        holes = runs(self.survey.holed) * self.survey.tile
+        jumps = np.repeat(np.array(self.recording.segment_starts, dtype=np.int64), 2)
+        return np.concatenate([holes, jumps.reshape(-1, 2)])
+
+    def outline_plot(self, label: str) -> Plot:
+        """The whole record, as the band between its lowest and highest values."""
+        indices, lows, highs = self.survey.outline()
+        series = Series(label, self.recording.elapsed_s(indices), highs, y_low=lows)
+        return Plot("Whole record", Axis("Time", "s"), Axis(label, self.unit), (series,))
+
+    def refusal(self) -> Measurement:
+        """The answer where `obstacle` is set."""
+        assert self.obstacle is not None
+        has_values = self.survey.missing < self.survey.length
+        return Measurement(
+            summary=f"Cannot assess. {self.obstacle.reason}",
+            flags=self.flags,
+            evidence=(self.outline_plot("Signal"),) if has_values else (),
+            obstacle=self.obstacle,
+        )
+
+    def qualify(self, measurement: Measurement) -> Measurement:
+        """Attach this signal's flags to a result, and forbid grade A where they demand it."""
+        doubts = [Obstacle(self.flags[f], fix) for f, fix in _REMEDIES.items() if f in self.flags]
+        return replace(
+            measurement,
+            flags=self.flags | dict(measurement.flags),
+            not_normal=doubts[0] if doubts else measurement.not_normal,
+        )
+
+
+def check_signal(recording: Recording, channel: Channel, needs: Needs) -> CheckedSignal:
+    """Look for silence, a stuck sensor, clipping, missing samples, and too little data."""
+    rate_hz = recording.require_rate_hz()
+    stats = survey(channel.samples)
+    flags: dict[str, str] = {}
+    obstacle = None
+    if fatal := _too_little(stats, rate_hz, needs) or _no_signal(channel, stats):
+        flag, obstacle = fatal
+        flags[flag] = obstacle.reason
+    else:
+        flags = _blemishes(channel, stats, rate_hz, needs)
+    samples = _Filled(channel.samples, stats.mean) if stats.missing else channel.samples
+    return CheckedSignal(recording, samples, channel.unit or "", rate_hz, stats, flags, obstacle)
+
+
+def _too_little(stats: Survey, rate_hz: float, needs: Needs) -> tuple[str, Obstacle] | None:
+    if rate_hz < needs.rate_hz:
+        return "rate_too_low", Obstacle(
+            f"The sample rate, {format_quantity(rate_hz, 'Hz')}, is too low for this method.",
+            f"Record at {format_quantity(needs.rate_hz, 'Hz')} or more, or correct it with --rate.",
+        )
+    if stats.length < max(needs.duration_s * rate_hz - 0.5, 8):
+        return "too_short", Obstacle(
+            f"The record is too short: {format_quantity(stats.length / rate_hz, 's')}.",
+            f"Record for {format_quantity(max(needs.duration_s, 8 / rate_hz), 's')} or longer.",
+        )
+    if stats.missing > _MOST_MISSING * stats.length:
+        return "missing_samples", Obstacle(_missing_text(stats), _REMEDIES["missing_samples"])
+    return None
+
+
+def _no_signal(channel: Channel, stats: Survey) -> tuple[str, Obstacle] | None:
+    span = stats.maximum - stats.minimum
+    if stats.peak > _LARGEST_VALUE:
+        reason = f"A sample of {stats.peak:.3g} is an overload marker or damage, not a measurement."
+        return "impossible_value", Obstacle(reason, _CHECK_SENSOR)
+    if stats.peak == 0:
+        return "silent", Obstacle("The signal is silent: every sample is zero.", _CHECK_SENSOR)
+    if span <= 1e-9 * stats.peak:
+        level = format_quantity(stats.mean, channel.unit or "")
+        return "stuck", Obstacle(f"The sensor is stuck at {level}.", _CHECK_SENSOR)
+    if channel.full_scale and span < 0.01 * (channel.full_scale[1] - channel.full_scale[0]):
+        loudest = samples_around(channel, stats, int(np.nanargmax(stats.highs - stats.lows)))
+        if len(np.unique(loudest)) <= 4 and span <= 2 * np.ptp(loudest):
+            reason = "The signal is silent: only the converter's last bits move."
+            return "silent", Obstacle(reason, _CHECK_SENSOR)
+    return None
+
+
+def _blemishes(channel: Channel, stats: Survey, rate_hz: float, needs: Needs) -> dict[str, str]:
+    flags = {}
+    if is_clipped(channel, stats):
+        flags["clipped"] = "The signal is clipped, so its amplitudes are lower bounds."
+    if stats.missing:
+        flags["missing_samples"] = _missing_text(stats)
+    flat = stats.lows == stats.highs
+    unchanged = runs(flat[1:] & flat[:-1] & (stats.lows[1:] == stats.lows[:-1]))
+    if needs.noise_floor and len(unchanged):
+        start, stop = unchanged[np.diff(unchanged).argmax()] * stats.tile
+        if stop - start >= max(_SHORTEST_STUCK_S * rate_hz, 32):
+            flags["stuck"] = (
+                f"The signal holds one value for {format_quantity((stop - start) / rate_hz, 's', 3)}"
+                f" from {start / rate_hz:.4g} s, as a stuck or disconnected sensor does."
+            )
+    return flags
+
+
+def _missing_text(stats: Survey) -> str:
+    return (
+        f"{stats.missing:,} of {stats.length:,} samples are missing or not numbers; "
+        f"the first is sample {(stats.first_missing or 0) + 1:,}."
+    )
+
+
+@dataclass(frozen=True)
+class _Filled:
+    source: Samples
+    mean: float
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def read(self, start: int, stop: int) -> Floats:
+        wider = read_padded(self.source, start - 1, stop + 1)
+        wider = np.where(np.isfinite(wider), wider, np.nan)
+        bridged = np.nan_to_num((wider[:-2] + wider[2:]) / 2, nan=self.mean)
+        return np.where(np.isnan(wider[1:-1]), bridged, wider[1:-1])

@@ -1,0 +1,41 @@
+"""The methods, each a recording to indicators and evidence.
+
+A method's package offers `Settings`, an `Options` dataclass; `measure(recording, settings)`, which
+returns a list of measurements; and `INDICATORS`, which maps each name that a profile may limit to
+the SI units that it can have ("1" for a ratio or a count).
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+from creepage.core.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    profile: str
+    about: str
+
+    @property
+    def package(self) -> ModuleType:
+        return import_module(f"{__name__}.{self.name}")
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("leakage", "insulator", "Leakage current of an insulator."),
+        Method("ultrasound", "insulator", "Airborne ultrasound, raw or heterodyned."),
+        Method("discharge", "discharge", "Partial discharge, from a waveform or a pulse list."),
+        Method("fibre", "fibre", "Discharge heard by an optical fibre."),
+        Method("arrester", "arrester-waveform", "Leakage current of a surge arrester."),
+    )
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise UsageError(f'The method "{name}" is none of {", ".join(METHODS)}.')
+    return METHODS[name]

@@ -1,0 +1,74 @@
+"""Findings as report entries and as table rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from creepage.diagnosis import Run, worst_first
+from creepage.report.page import Entry, Page
+from creepage.report.spreadsheet import Cell
+
+
+def findings_page(run: Run) -> Page:
+    return Page(
+        title=f"{run.plan.method.capitalize()} diagnosis",
+        entries=finding_entries(run),
+        failures=run.failures,
+        record={"method": run.plan.method, "profile": run.plan.profile.name}
+        | run.plan.reading.given()
+        | run.plan.settings.given(),
+        simulated=any(finding.simulated for finding in run.findings),
+    )
+
+
+def finding_entries(run: Run) -> tuple[Entry, ...]:
+    titles = _short_names([finding.source for finding in run.findings])
+    return tuple(
+        Entry(
+            title=titles[finding.source],
+            kind=finding.method,
+            grade=finding.grade,
+            summary=finding.summary,
+            action=finding.action,
+            reasons=finding.reasons,
+            candidates=finding.candidates,
+            indicators=finding.indicators,
+            flags=finding.flags,
+            evidence=finding.evidence,
+            record={name: f"SHA-256 {digest}" for name, digest in file.hashes.items()},
+        )
+        for file in run.files
+        for finding in file.findings
+    )
+
+
+def finding_rows(run: Run) -> list[dict[str, Cell]]:
+    """Worst first, then a row for each failure. Indicators are SI, with the unit in the title."""
+    rows: list[dict[str, Cell]] = [
+        {
+            "source": finding.source,
+            "method": finding.method,
+            "grade": finding.grade and finding.grade.value,
+            "summary": finding.summary,
+            "action": finding.action,
+            "candidates": "; ".join(f"{c.cause} {c.weight:.2f}" for c in finding.candidates),
+            "flags": "; ".join(finding.flags),
+            "reasons": " ".join(finding.reasons),
+        }
+        | {
+            name if indicator.unit in ("", "1") else f"{name} ({indicator.unit})": indicator.value
+            for name, indicator in finding.indicators.items()
+        }
+        for finding in worst_first(run.findings)
+    ]
+    return rows + [
+        {"source": None, "method": run.plan.method, "summary": failure, "flags": "failed"}
+        for failure in run.failures
+    ]
+
+
+def _short_names(sources: Sequence[str]) -> dict[str, str]:
+    """Each path without the folders that all of them share."""
+    folders = [Path(source).parent.parts for source in sources]
+    alike = [len(set(names)) == 1 for names in zip(*folders, strict=False)]
+    shared = [*alike, False].index(False)
+    return {source: "/".join(Path(source).parts[shared:]) for source in sources}
