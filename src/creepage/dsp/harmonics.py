@@ -31,7 +31,7 @@ class Frames:
     """Sample indices."""
     frame_s: float
     phasors: NDArray[np.complex128]
-    """Peak phasors of a cosine at the frame's centre; the last axis is the order, 0 for the mean."""
+    """Peak phasors of a cosine at the frame's centre, by order; order 0 is the mean."""
     residuals: Floats
     """What no harmonic explains; the last axis is time."""
 

@@ -148,7 +148,7 @@ def _blemishes(channel: Channel, stats: Survey, rate_hz: float, needs: Needs) ->
         start, stop = unchanged[np.diff(unchanged).argmax()] * stats.tile
         if stop - start >= max(_SHORTEST_STUCK_S * rate_hz, 32):
             flags["stuck"] = (
-                f"The signal holds one value for {format_quantity((stop - start) / rate_hz, 's', 3)}"
+                f"The signal holds one value for {(stop - start) / rate_hz:.3g} s"
                 f" from {start / rate_hz:.4g} s, as a stuck or disconnected sensor does."
             )
     return flags

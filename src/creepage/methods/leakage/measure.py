@@ -1,0 +1,189 @@
+"""A leakage current to indicators, episodes and a likely state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from creepage.core.errors import InputError
+from creepage.core.finding import Candidate, Measurement, Obstacle, rank_candidates
+from creepage.core.options import Options, option
+from creepage.core.recording import Recording
+from creepage.core.units import format_quantity
+from creepage.dsp.mains import Mains, track_mains, voltage_reference
+from creepage.dsp.mains_line import Search
+from creepage.dsp.quality import CheckedSignal, Needs, check_signal
+from creepage.methods.leakage import states
+from creepage.methods.leakage.evidence import leakage_evidence
+from creepage.methods.leakage.half_cycles import (
+    Episodes,
+    HalfCycles,
+    find_episodes,
+    split_half_cycles,
+    whole_record,
+)
+from creepage.methods.leakage.indicators import leakage_indicators
+from creepage.methods.leakage.shape import Shape, measure_shape
+
+_NEEDS = Needs(duration_s=0.033, rate_hz=200.0)
+_LONGEST_S = 86_400 * 1.01
+_SHORTEST_NORMAL_S = 0.195
+_LARGEST_LEAKAGE_A = 10.0
+_MOST_EPISODES_LISTED = 10_000
+_CHECK_WIRING = "Check that the insulator is energised and the sensor connected, and record again."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Options):
+    episode_level_a: float | None = option(
+        None,
+        "--episode-level",
+        "RMS current that marks an episode; by default found from the record.",
+        metavar="AMPERES",
+        positive=True,
+    )
+
+
+def measure(recording: Recording, settings: Settings) -> list[Measurement]:
+    channel = recording.signal("A")
+    rate_hz = recording.require_rate_hz()
+    if rate_hz >= _NEEDS.rate_hz and len(channel) > _LONGEST_S * rate_hz:
+        hours = len(channel) / rate_hz / 3600
+        raise InputError(f"{recording.source} lasts {hours:.1f} h; the limit is 24 h a file.")
+    current = check_signal(recording, channel, _NEEDS)
+    if current.obstacle:
+        return [current.refusal()]
+    reference = voltage_reference(recording)
+    mains = reference.mains or track_mains(
+        current.samples, current.rate_hz, Search(recording.mains_hz)
+    )
+    halves = split_half_cycles(current, mains)
+    episodes = find_episodes(halves, settings.episode_level_a)
+    shape = mains and measure_shape(current, reference.voltage, mains)
+
+    obstacle = _implausible(current, mains, halves, shape)
+    likely = () if obstacle else _likely_states(current, mains, shape, episodes)
+    state = likely[0].cause if likely else None
+    if state in (states.WET, states.ARCING) and episodes.level_a is None:
+        episodes = whole_record(halves)
+    mains_hz = mains.frequency_hz if mains else None
+    measurement = Measurement(
+        summary=f"Cannot assess. {obstacle.reason}"
+        if obstacle
+        else _summary(current, mains, state, shape, episodes),
+        indicators=leakage_indicators(
+            current, mains_hz, halves, episodes, shape, arcing=state == states.ARCING
+        ),
+        candidates=() if [c.cause for c in likely] == [states.DRY] else likely,
+        reasons=_observations(current, state, shape, episodes),
+        flags=reference.flags | _flags(mains, shape),
+        evidence=leakage_evidence(current, reference.voltage, halves, episodes, shape),
+        obstacle=obstacle,
+        not_normal=_doubt(current, mains, shape, episodes),
+        details={"state": state, "episodes": _episode_details(current, episodes)},
+    )
+    return [current.qualify(measurement)]
+
+
+def _likely_states(
+    current: CheckedSignal, mains: Mains | None, shape: Shape | None, episodes: Episodes
+) -> tuple[Candidate, ...]:
+    if mains is None:
+        return rank_candidates(states.dc_support(current.survey.mean, len(episodes)))
+    return rank_candidates(states.ac_support(shape, len(episodes))) if shape else ()
+
+
+def _implausible(
+    current: CheckedSignal, mains: Mains | None, halves: HalfCycles, shape: Shape | None
+) -> Obstacle | None:
+    """Why this is no leakage current at all."""
+    if current.survey.rms > _LARGEST_LEAKAGE_A:
+        reason = f"{format_quantity(current.survey.rms, 'A')} RMS is a load or fault current."
+        return Obstacle(reason, "Check the channel, --unit and --scale.")
+    one_signed = abs(current.survey.mean) * current.duration_s >= 0.7 * halves.charge_c
+    if mains is None and not one_signed:
+        reason = "The signal holds neither mains current nor direct current."
+        return Obstacle(reason, f"{_CHECK_WIRING} Check --rate, and --mains if not 50 or 60 Hz.")
+    if mains and shape is None and not len(current.breaks):
+        return Obstacle("The signal is noise: it does not follow the mains.", _CHECK_WIRING)
+    return None
+
+
+def _doubt(current: CheckedSignal, mains: Mains | None, shape: Shape | None, episodes: Episodes) -> Obstacle | None:
+    """Why a small current does not show a sound insulator."""
+    if current.duration_s < _SHORTEST_NORMAL_S:
+        reason = "So short a record can miss the surges that come and go."
+        return Obstacle(reason, "Record for at least 0.2 s, and better for a minute.")
+    if mains is None and current.recording.mains_hz != 0 and episodes.level_a is None:
+        reason = "Without mains, a steady current cannot be told from a dead sensor's offset."
+        return Obstacle(reason, f"If the system is DC, pass --mains 0. Otherwise: {_CHECK_WIRING}")
+    if mains and shape is None:
+        return Obstacle("No whole cycles were recorded.", "Record again without gaps.")
+    if shape and shape.own_third is None:
+        reason = "The third harmonic, which shows cracks and arcing, is above half the sample rate."
+        return Obstacle(reason, "Record at 1 kHz or more.")
+    return None
+
+
+def _flags(mains: Mains | None, shape: Shape | None) -> dict[str, str]:
+    flags = {}
+    if mains is None:
+        flags["no_mains"] = "No mains was found, so there are no harmonics and no phase angle."
+    if shape and shape.amplitude_a(5) is None:
+        flags["harmonics_limited"] = (
+            f"The sample rate resolves harmonics up to order {len(shape.amplitudes_a) - 1} only."
+        )
+    if shape and shape.angle_deg is not None and not shape.angle_plausible:
+        flags["phase_implausible"] = (
+            f"An insulator's current leads by 0 to 90°, not {shape.angle_deg:.0f}°: "
+            "a probe is reversed, or the voltage is another phase's."
+        )
+    return flags
+
+
+def _summary(
+    current: CheckedSignal,
+    mains: Mains | None,
+    state: str | None,
+    shape: Shape | None,
+    episodes: Episodes,
+) -> str:
+    bound = "at least " if "clipped" in current.flags else ""
+    rms, peak = (format_quantity(a, "A") for a in (current.survey.rms, current.survey.peak))
+    supply = f"at {mains.frequency_hz:.2f} Hz" if mains else "direct current"
+    text = f"{rms} RMS, {bound}{peak} peak, {supply}"
+    if episodes.level_a is not None and len(episodes):
+        text += f", in {len(episodes):,} episode{'s' * (len(episodes) > 1)}"
+    if state is None:
+        return f"{text}."
+    sure = shape is not None and shape.resistive_share is not None
+    return f"{text}. {'Likely' if sure else 'Possible'} state: {states.WORDS[state]}."
+
+
+def _observations(
+    current: CheckedSignal, state: str | None, shape: Shape | None, episodes: Episodes
+) -> tuple[str, ...]:
+    said = []
+    if len(episodes):
+        starts_s = current.recording.elapsed_s(episodes.starts[:6])
+        stops_s = current.recording.elapsed_s(episodes.stops[:6] - 1)
+        listed = ", ".join(f"{a:.2f}–{b:.2f}" for a, b in zip(starts_s, stops_s, strict=True))
+        more = f", and {len(episodes) - 6:,} more" if len(episodes) > 6 else ""
+        said.append(f"The surface conducts during {listed} s{more}.")
+    if shape and shape.resistive_share is None:
+        said.append("Without a phase angle, wet is told from dry by the size of the current alone.")
+    if state in ("crack", "pollution"):
+        said.append("A crack and pollution look alike here; pollution follows the humidity.")
+    if state == states.DRY:
+        said.append("A dirty insulator looks sound while it is dry; record in damp weather too.")
+    return tuple(said)
+
+
+def _episode_details(current: CheckedSignal, episodes: Episodes) -> list[dict[str, Any]]:
+    listed = slice(_MOST_EPISODES_LISTED)
+    columns = {
+        "start_s": current.recording.elapsed_s(episodes.starts[listed]),
+        "duration_s": (episodes.stops - episodes.starts)[listed] / current.rate_hz,
+        "peak_a": episodes.peaks_a[listed],
+        "charge_c": episodes.charges_c[listed],
+    }
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -1,0 +1,120 @@
+"""The shape of the current: harmonics, the angle to the voltage, and spikes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.samples import Floats
+from creepage.dsp.harmonics import Frames, fit_harmonics, highest_order
+from creepage.dsp.mains import Mains
+from creepage.dsp.quality import CheckedSignal
+
+# Gaussian noise peaks at about 5 times its mean magnitude in one frame.
+_SPIKE_OVER_RESIDUAL = 9.0
+_SPIKE_OVER_FUNDAMENTAL = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    amplitudes_a: Floats
+    """Peak amplitude by order, as the RMS over the frames; order 0 is the mean."""
+    angle_deg: float | None
+    own_third: float | None
+    """The third harmonic over the fundamental, less what the supply's would drive linearly."""
+    broadband_share: float
+    """Of the alternating current's power, the part that no harmonic explains."""
+    spike_share: float
+    """Of the frames, the part that holds a spike."""
+    centres: Floats
+    frame_amplitudes_a: NDArray[np.float32]
+    """A row per frame: orders 1, 3 and 5."""
+    frame_thd: NDArray[np.float32]
+    frame_angles_deg: NDArray[np.float32]
+
+    def amplitude_a(self, order: int) -> float | None:
+        return float(self.amplitudes_a[order]) if order < len(self.amplitudes_a) else None
+
+    @property
+    def thd(self) -> float | None:
+        if len(self.amplitudes_a) <= 3:
+            return None
+        return float(np.linalg.norm(self.amplitudes_a[2:]) / self.amplitudes_a[1])
+
+    @property
+    def angle_plausible(self) -> bool:
+        """An insulator's current leads by up to 90°; an arc, striking late, makes it lag a little."""
+        return self.angle_deg is not None and -22 <= self.angle_deg <= 102
+
+    @property
+    def resistive_share(self) -> float | None:
+        """The angle's cosine, if it is plausible or plainly a capacitor's with a reversed probe."""
+        if self.angle_deg is None or not (self.angle_plausible or abs(self.angle_deg + 90) <= 25):
+            return None
+        return abs(float(np.cos(np.radians(self.angle_deg))))
+
+
+def measure_shape(
+    current: CheckedSignal, voltage: CheckedSignal | None, mains: Mains
+) -> Shape | None:
+    """None where no frame is whole, or the current has no fundamental above its noise."""
+    orders = highest_order(current.rate_hz, mains)
+    power = np.zeros(orders + 1)
+    noise, residual, own_third, spikes, cross = 0.0, 0.0, 0.0, 0, 0j
+    centres, trends = [], []
+    for frames in fit_harmonics([current, voltage] if voltage else [current], mains):
+        phasors = frames.phasors[0]
+        power += np.sum(np.abs(phasors) ** 2, axis=0)
+        noise += float(frames.noise_power[0].sum())
+        residual += float(np.mean(frames.residuals[0] ** 2, axis=1).sum())
+        spikes += _count_spikes(frames)
+        angles = np.full(len(phasors), np.nan)
+        if voltage:
+            supply = frames.phasors[1]
+            products = phasors[:, 1] * supply[:, 1].conj()
+            cross += complex(products.sum())
+            angles = np.angle(products, deg=True)
+            own_third += _own_third_power(phasors, supply) if orders >= 3 else 0
+        centres.append(frames.centres)
+        trends.append(_trend(np.abs(phasors), angles))
+    # A margin of 30 times the noise: chance gives that in one frame in 10**13.
+    if not centres or power[1] <= 30 * noise:
+        return None
+    trend, clean = np.concatenate(trends), np.maximum(power - noise, 0)
+    if orders >= 3:
+        # An arc distorts a weak supply in turn, which must not count against the insulator twice.
+        own_third = min(max(own_third - noise, 0), clean[3]) if voltage else clean[3]
+    return Shape(
+        amplitudes_a=np.sqrt(clean / len(trend)),
+        angle_deg=float(np.angle(cross, deg=True)) if voltage else None,
+        own_third=(own_third / clean[1]) ** 0.5 if orders >= 3 else None,
+        broadband_share=residual / (residual + power[1:].sum() / 2),
+        spike_share=spikes / len(trend),
+        centres=np.concatenate(centres),
+        frame_amplitudes_a=trend[:, :3],
+        frame_thd=trend[:, 3],
+        frame_angles_deg=trend[:, 4],
+    )
+
+
+def _own_third_power(current: NDArray, supply: NDArray) -> float:
+    """A resistor and a capacitor in parallel pass G + 3jB at the third harmonic."""
+    admittance = current[:, 1] / np.where(supply[:, 1] == 0, np.inf, supply[:, 1])
+    driven = (admittance.real + 3j * admittance.imag) * supply[:, 3]
+    return float(np.sum(np.abs(current[:, 3] - driven) ** 2))
+
+
+def _count_spikes(frames: Frames) -> int:
+    residual = np.abs(frames.residuals[0])
+    least = np.maximum(
+        _SPIKE_OVER_RESIDUAL * residual.mean(axis=1),
+        _SPIKE_OVER_FUNDAMENTAL * np.abs(frames.phasors[0, :, 1]),
+    )
+    return int(np.count_nonzero(residual.max(axis=1) > least))
+
+
+def _trend(amplitudes: Floats, angles_deg: Floats) -> NDArray[np.float32]:
+    padded = np.pad(amplitudes, ((0, 0), (0, 5)), constant_values=np.nan)
+    fundamental = np.where(amplitudes[:, 1] > 0, amplitudes[:, 1], np.nan)
+    thd = np.linalg.norm(amplitudes[:, 2:], axis=1) / fundamental
+    return np.column_stack([padded[:, 1:6:2], thd, angles_deg]).astype(np.float32)

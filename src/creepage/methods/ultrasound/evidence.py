@@ -1,0 +1,95 @@
+"""What a person can look at or hear behind an ultrasound finding."""
+
+import numpy as np
+
+from creepage.core.evidence import Axis, Evidence, Heatmap, Plot, Series
+from creepage.core.samples import Floats
+from creepage.dsp.envelope import BandEnvelope
+from creepage.dsp.mains import Mains
+from creepage.dsp.quality import CheckedSignal
+from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks
+from creepage.dsp.survey import Survey
+from creepage.methods.ultrasound.listen import CLIP_RATE_HZ, audible_clip
+from creepage.methods.ultrasound.pattern import PHASE_BINS, Pattern
+
+_FREQUENCY = Axis("Frequency", "Hz")
+
+
+def sound_evidence(
+    sound: CheckedSignal,
+    band_hz: tuple[float, float],
+    envelope: BandEnvelope,
+    stats: Survey,
+    listen_hz: float | None,
+) -> tuple[Evidence, ...]:
+    frequencies, amplitudes = amplitude_spectrum(sound.samples, sound.rate_hz, 1024)
+    spectrum = Plot(
+        "Spectrum",
+        _FREQUENCY,
+        Axis("Amplitude", sound.unit, log=True),
+        (Series("", frequencies[1:], np.maximum(amplitudes[1:], 1e-6 * amplitudes.max())),),
+        shaded=(band_hz,),
+        caption="The envelope is taken from the shaded band.",
+    )
+    if listen_hz is None:
+        listen_hz = _loudest_tuning(frequencies, amplitudes, band_hz)
+    return (
+        sound.outline_plot("Sound"),
+        spectrum,
+        _envelope_spectrum(envelope, stats),
+        audible_clip(sound, stats, listen_hz),
+    )
+
+
+def pattern_evidence(pattern: Pattern, mains: Mains, unit: str) -> tuple[Evidence, ...]:
+    phase = Axis("Phase" if mains.from_voltage else "Relative phase", "deg", limits=(0, 360))
+    degrees = (np.arange(PHASE_BINS) + 0.5) * 360 / PHASE_BINS
+    level = Axis("Envelope", unit, limits=(0, 1.1 * float(pattern.mean.max())))
+    orders = np.arange(1, 11)
+    return (
+        Plot(
+            "Envelope folded on the mains cycle",
+            phase,
+            level,
+            (Series("", degrees, pattern.mean),),
+            caption="Sound arrives late: about 52° per metre at 50 Hz." * mains.from_voltage,
+        ),
+        Heatmap(
+            "The same pattern against time",
+            phase,
+            Axis("Time", "s"),
+            Axis("Envelope", unit),
+            degrees,
+            pattern.history_s,
+            pattern.history,
+        ),
+        Plot(
+            "Harmonics of the mains in the envelope",
+            Axis("Order"),
+            Axis("Amplitude over the mean"),
+            (Series("", orders.astype(str), pattern.lines[orders], "bars"),),
+        ),
+    )
+
+
+def _envelope_spectrum(envelope: BandEnvelope, stats: Survey) -> Plot:
+    frequencies, amplitudes = amplitude_spectrum(
+        envelope.samples, envelope.rate_hz, round(envelope.rate_hz)
+    )
+    shown = (frequencies >= 5) & (frequencies <= 620)
+    return Plot(
+        "Spectrum of the envelope",
+        _FREQUENCY,
+        Axis("Amplitude over the mean"),
+        (Series("", *keep_peaks(frequencies[shown], amplitudes[shown] / (stats.mean or 1), 620)),),
+        caption="Discharge and rattling show as lines at multiples of the mains frequency.",
+    )
+
+
+def _loudest_tuning(frequencies: Floats, amplitudes: Floats, band_hz: tuple[float, float]) -> float:
+    """Zero for sound that is audible already; else what centres the clip on the band's peak."""
+    if band_hz[0] < CLIP_RATE_HZ / 2:
+        return 0.0
+    inside = (frequencies >= band_hz[0]) & (frequencies <= band_hz[1])
+    peak_hz = frequencies[np.argmax(np.where(inside, amplitudes, -1))]
+    return round(float(peak_hz) - CLIP_RATE_HZ / 4, -2)

@@ -1,0 +1,45 @@
+"""Plots of a mains-frequency current, for insulators and arresters alike."""
+
+import numpy as np
+
+from creepage.core.evidence import Axis, Plot, Series
+from creepage.core.samples import Floats
+from creepage.dsp.quality import CheckedSignal
+from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks
+
+TIME = Axis("Time", "s")
+CURRENT = Axis("Current", "A")
+_CLOSE_UP_POINTS = 600
+
+
+def close_up(current: CheckedSignal, voltage: CheckedSignal | None, cycle_s: float) -> Plot:
+    """Four cycles around the largest peak."""
+    stats = current.survey
+    length = min(stats.length, round(4 * cycle_s * current.rate_hz))
+    centre = int(np.nanargmax(np.fmax(stats.highs, -stats.lows))) * stats.tile
+    tile = current.samples.read(centre, min(centre + stats.tile, stats.length))
+    start = int(np.clip(centre + np.abs(tile).argmax() - length // 2, 0, stats.length - length))
+    values = current.samples.read(start, start + length)
+    shown = keep_peaks(np.arange(length), np.abs(values), _CLOSE_UP_POINTS)[0]
+    times_s = current.recording.elapsed_s(start + shown)
+    series = [Series("Current", times_s, values[shown])]
+    if voltage and start + length <= len(voltage.samples):
+        volts = voltage.samples.read(start, start + length)[shown] - voltage.survey.mean
+        scale = np.abs(values).max() / (np.abs(volts).max() or 1)
+        series.insert(0, Series("Voltage, to scale with it", times_s, volts * scale, muted=True))
+    return Plot("Waveform at the largest peak", TIME, CURRENT, tuple(series))
+
+
+def spectrum_plot(current: CheckedSignal) -> Plot:
+    length = min(round(0.4 * current.rate_hz), 1 << 18)
+    frequencies, amplitudes = amplitude_spectrum(current.samples, current.rate_hz, length, 40)
+    shown = (frequencies > 0) & (frequencies <= max(1500, 100 * frequencies[1]))
+    floored = np.maximum(amplitudes[shown], 1e-6 * amplitudes.max())
+    series = Series("Current", *keep_peaks(frequencies[shown], floored))
+    return Plot("Spectrum", Axis("Frequency", "Hz"), Axis("Amplitude", "A", log=True), (series,))
+
+
+def harmonics_plot(amplitudes_a: Floats) -> Plot:
+    orders = np.arange(1, min(len(amplitudes_a), 16))
+    series = Series("Harmonic", orders.astype(str), amplitudes_a[orders], "bars")
+    return Plot("Harmonics", Axis("Order"), Axis("Peak amplitude", "A"), (series,))
