@@ -1,0 +1,153 @@
+"""Pulses in a waveform, found in one pass by the energy in sliding windows.
+
+Samples beyond the threshold are joined into one pulse while the energy between them stays above
+the noise, so that ringing of any period counts once. They are parted again where the energy
+leaps, which is a new pulse on the tail of the last.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+from creepage.core.samples import Floats, Samples, spans
+from creepage.dsp.interference import Cleaned, remove_interference
+from creepage.dsp.pulses_shape import pulse_shapes
+
+Indices = NDArray[np.intp]
+
+THRESHOLD_RATIO = 6.0
+"""Over the noise RMS. Gaussian noise passes it once in 500 million samples."""
+MOST_PULSES = 3_000_000
+_LONGEST_PAUSE = 8192
+_LONGEST_PULSE = 1 << 20
+_LEAP = 25.0
+"""Of the energy from one window to the next. A zero crossing or a beat gives 14 at most."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pulses:
+    """A value per pulse, in order of time. Positions count samples."""
+
+    starts: Indices
+    """The first sample beyond the threshold."""
+    peaks: Indices
+    stops: Indices
+    heights: Floats
+    """The largest absolute value, with the sign of the first lobe that reaches half of it."""
+    widths_s: Floats
+    """Equivalent duration."""
+    bandwidths_hz: Floats
+    """Equivalent frequency."""
+    threshold: float
+    cleaned: Cleaned
+
+    def __len__(self) -> int:
+        return len(self.peaks)
+
+
+def find_pulses(samples: Samples, rate_hz: float, threshold: float | None = None) -> Pulses:
+    """The pulses in finite samples, once pick-up and carriers are removed.
+
+    `threshold` is in the samples' unit, and by default six times the noise RMS.
+    """
+    cleaned = remove_interference(samples, rate_hz)
+    level = threshold or THRESHOLD_RATIO * cleaned.noise
+    found, count, done = [], 0, 0
+    held: Floats = np.empty(0, np.float32)
+    for start, stop in spans(len(samples)):
+        values, origin = np.concatenate([held, cleaned.read(start, stop)]), start - len(held)
+        at = np.flatnonzero(np.abs(values[done - origin :]) > level) + (done - origin)
+        firsts = _join(values, at, level)
+        # Whatever may still be ringing waits for the next block.
+        settled = len(values) - (0 if stop == len(samples) else _LONGEST_PAUSE)
+        closed = int(np.searchsorted(at[_lasts(firsts, len(at))], settled))
+        if closed < len(firsts) and settled - at[firsts[closed]] > _LONGEST_PULSE:
+            closed += 1
+        end = firsts[closed] if closed < len(firsts) else len(at)
+        positions, measures = _measure(values, at[:end], firsts[:closed], level)
+        found.append((positions + origin, measures))
+        done = origin + (int(at[end]) if end < len(at) else len(values))
+        held = values[max(0, done - origin - _LONGEST_PAUSE) :]
+        if (count := count + positions.shape[1]) > MOST_PULSES:
+            raise InputError(
+                f"The signal holds more than {MOST_PULSES:,} pulses, which is the limit; "
+                "raise --threshold or split the record."
+            )
+    starts, peaks, stops = np.concatenate([positions for positions, _ in found], axis=1)
+    heights, widths, bandwidths = np.concatenate([measures for _, measures in found], axis=1)
+    return Pulses(
+        starts, peaks, stops, heights, widths / rate_hz, bandwidths * rate_hz, level, cleaned
+    )
+
+
+def _lasts(firsts: Indices, count: int) -> Indices:
+    return np.append(firsts[1:], count)[: len(firsts)] - 1
+
+
+def _join(values: Floats, at: Indices, level: float) -> Indices:
+    """Where in `at`, the samples beyond the threshold, each unbroken burst begins."""
+    if not len(at):
+        return at
+    pauses = np.diff(at) - 1
+    parted = pauses > 2
+    tested = np.flatnonzero(parted & (pauses < _LONGEST_PAUSE))
+    if len(tested):
+        edges = np.column_stack([at[tested] + 1, at[tested + 1]]).ravel()
+        energies = np.add.reduceat(np.square(values[: edges[-1] + 1]), edges)[::2]
+        parted[tested] = energies <= pauses[tested] * (level / 3) ** 2
+    firsts = np.append(0, np.flatnonzero(parted) + 1)
+    # The fading tail of a long burst dips into the noise and comes back.
+    starts, stops = at[firsts], at[_lasts(firsts, len(at))]
+    tops = np.maximum.reduceat(np.abs(values[at]), firsts)
+    reach = np.minimum((stops - starts)[:-1], _LONGEST_PAUSE)
+    echo = (starts[1:] - stops[:-1] < reach) & (tops[1:] < np.minimum(tops[:-1] / 2, 1.5 * level))
+    return firsts[np.append(True, ~echo)]
+
+
+def _part(signed: Floats, at: Indices, firsts: Indices, level: float) -> Indices:
+    """`firsts`, and the onsets of pulses that begin on another's tail."""
+    sizes = np.abs(signed)
+    burst = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(at)))
+    # The window is about one period of the ringing: thrice the widest lobe at half height.
+    high = np.flatnonzero(sizes >= np.maximum.reduceat(sizes, firsts)[burst] / 2)
+    broken = (np.diff(at[high]) > 1) | np.diff(signed[high] > 0)
+    lobes = np.flatnonzero(np.append(True, broken))
+    windows = np.full(len(firsts), 8)
+    np.maximum.at(windows, burst[high[lobes]], 3 * np.diff(lobes, append=len(high)))
+    late = np.flatnonzero(at - at[firsts][burst] > windows[burst])
+    burst = burst[late]
+    window = windows[burst]
+    energy = np.append(0, np.cumsum(np.square(sizes, dtype=np.float64)))
+    back = np.searchsorted(at, at[late] - window)
+    on = np.minimum(np.searchsorted(at, at[late] + window), _lasts(firsts, len(at))[burst] + 1)
+    behind = energy[late] - energy[back] + window * level**2 / 4 + 1e-12 * energy[-1] * (not level)
+    leaps = (energy[on] - energy[late]) / behind
+    # Without a stronger stretch before it, a leap is only this pulse's own rise.
+    rising = np.flatnonzero((leaps > _LEAP) & (energy[back] - energy[firsts[burst]] > behind))
+    if not len(rising):
+        return firsts
+    onset = np.cumsum(np.append(0, np.diff(at[late[rising]]) > window[rising[1:]]))
+    order = np.lexsort((-leaps[rising], onset))
+    return np.union1d(firsts, late[rising[order[np.diff(onset[order], prepend=-1) > 0]]])
+
+
+def _measure(values: Floats, at: Indices, firsts: Indices, level: float) -> tuple[Indices, Floats]:
+    """Rows of start, peak and stop, and rows of height, width and bandwidth."""
+    if not len(at):
+        return np.empty((3, 0), np.intp), np.empty((3, 0))
+    signed = values[at]
+    firsts = _part(signed, at, firsts, level)
+    sizes = np.abs(signed)
+    tops = np.maximum.reduceat(sizes, firsts)
+    shares = sizes / np.repeat(tops, np.diff(firsts, append=len(at)))
+
+    def first_reaching(share: float) -> Indices:
+        reaching = np.flatnonzero(shares >= share)
+        return at[reaching[np.searchsorted(reaching, firsts)]]
+
+    starts, peaks, stops = at[firsts], first_reaching(1), at[_lasts(firsts, len(at))] + 1
+    heights = np.copysign(tops, values[first_reaching(0.5)])
+    shapes = pulse_shapes(values, starts, stops, tops, level)
+    return np.array([starts, peaks, stops]), np.array([heights, *shapes], dtype=np.float64)

@@ -1,0 +1,163 @@
+"""Each pulse's place in the mains cycle, and whether the pulses follow the mains at all."""
+
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from creepage.core.samples import ArraySamples, Floats
+from creepage.dsp.mains import Mains, track_mains
+from creepage.dsp.mains_line import Search
+from creepage.methods.discharge.train import PulseTrain
+
+LEAST_PULSES = 12
+_LEAST_CYCLES = 1.2
+_BINS_A_CYCLE = 32
+_MOST_BINS = 1 << 23
+_SIGNIFICANT = 12.0
+"""Rayleigh's statistic; random pulses pass it six times in a million."""
+
+
+class Timing(StrEnum):
+    LOCKED = "locked"
+    RANDOM = "random"
+    REGULAR = "regular"
+    """Evenly spaced, or at a few fixed phases: a calibrator or a converter."""
+    UNKNOWN = "unknown"
+    """Too few pulses or cycles to tell."""
+
+
+def with_phase(train: PulseTrain, mains: Mains | None, nominal_hz: float | None) -> PulseTrain:
+    """The train with phases from `mains` or, without it, from the pulses' own rhythm."""
+    if mains is None or not mains.from_voltage:
+        rhythms = [mains] if mains else []
+        if not (mains and _is_locked(_phased(train, mains))):
+            rhythms = _from_rhythm(train, nominal_hz) + rhythms
+        mains = next((m for m in rhythms if _is_locked(_phased(train, m))), mains)
+    return train if mains is None else _phased(train, mains)
+
+
+def timing_of(train: PulseTrain) -> Timing:
+    if len(train) < LEAST_PULSES:
+        return Timing.UNKNOWN
+    locked = _is_locked(train)
+    if _is_regular(train, locked):
+        return Timing.REGULAR
+    if locked:
+        return Timing.LOCKED
+    cycles = train.duration_s * (train.mains_hz or 50.0)
+    return Timing.RANDOM if cycles >= 5 else Timing.UNKNOWN
+
+
+def locked_part(train: PulseTrain) -> PulseTrain | None:
+    """All the pulses if they follow the mains, or else the largest tenth if these do."""
+    if train.phases_deg is None or len(train) < LEAST_PULSES:
+        return None
+    if _follows_mains(train):
+        return train
+    largest = train.only(train.sizes > np.quantile(train.sizes, 0.9))
+    return largest if _follows_mains(largest) else None
+
+
+def _phased(train: PulseTrain, mains: Mains) -> PulseTrain:
+    cycles = mains.cycles_at(train.times_s)
+    if not mains.from_voltage and len(train):
+        # A relative phase puts the clusters in the middle of its halves, and the fuller first.
+        cycles += 0.25 - np.angle(np.exp(4j * np.pi * cycles).sum()) / (4 * np.pi)
+        cycles += 0.5 * (train.sizes @ np.sin(2 * np.pi * cycles) < 0)
+    return replace(
+        train,
+        phases_deg=cycles % 1 * 360 % 360,
+        absolute=mains.from_voltage,
+        mains_hz=mains.frequency_hz,
+    )
+
+
+def _is_locked(train: PulseTrain) -> bool:
+    return locked_part(train) is not None
+
+
+def _follows_mains(train: PulseTrain) -> bool:
+    """Rayleigh's test on the pulses and again on whole periods, as bursts are not independent."""
+    mains_hz = train.mains_hz or 50.0
+    if train.phases_deg is None or len(train) < LEAST_PULSES:
+        return False
+    if train.duration_s * mains_hz < _LEAST_CYCLES:
+        return False
+    turn = np.exp(1j * np.radians(train.phases_deg))
+    for order in (2, 1, 3, 4, 6):
+        turns = turn**order
+        power = abs(turns.sum()) ** 2
+        if power < max(_SIGNIFICANT * len(train), (0.05 * len(train)) ** 2):
+            continue
+        periods = (train.times_s * mains_hz * min(order, 2)).astype(np.int64)
+        sums = np.add.reduceat(turns, np.flatnonzero(np.diff(periods, prepend=-1)))
+        few = order <= 2 and len(sums) >= max(3, 0.4 * train.duration_s * mains_hz * order)
+        needed = min(_SIGNIFICANT, 0.7 * len(sums)) if few else _SIGNIFICANT
+        if power >= needed * np.sum(np.abs(sums) ** 2):
+            return True
+    return False
+
+
+def _is_regular(train: PulseTrain, locked: bool) -> bool:
+    steps = np.diff(train.times_s)
+    step = np.median(steps)
+    if not locked:
+        return bool(np.mean(np.abs(steps - step) <= 0.05 * step) >= 0.7)
+    assert train.phases_deg is not None
+    # A list's times may be mere row numbers, which say nothing beside its phases.
+    even = train.mains_hz and np.mean(np.abs(steps - step) <= 0.003 * step) >= 0.95
+    return bool(even) or _in_lines(train.phases_deg)
+
+
+def _in_lines(phases_deg: Floats) -> bool:
+    """True where nearly all pulses stand in thin, well separated lines."""
+    counts = np.bincount(phases_deg.astype(int), minlength=360)
+    lined = 0
+    for _ in range(12):
+        sums = sum(np.roll(counts, shift) for shift in range(-2, 3))
+        centre = int(np.argmax(sums))
+        line, around = counts.take(range(centre - 2, centre + 3), mode="wrap").sum(), range(-12, 13)
+        near = (centre + np.array(around)) % 360
+        if line >= max(5, 0.9 * counts[near].sum()):
+            lined += line
+        counts[near] = 0
+    return bool(lined >= 0.85 * len(phases_deg))
+
+
+def _from_rhythm(train: PulseTrain, nominal_hz: float | None) -> list[Mains]:
+    """The mains as the pulse rate shows it, followed through the record, and as a steady one."""
+    search = replace(Search.in_envelope(nominal_hz), orders=(1, 2))
+    rate_hz = _BINS_A_CYCLE * search.range_hz[1]
+    length = int(train.duration_s * rate_hz) + 1
+    too_short = train.duration_s * search.centre_hz < 4
+    if nominal_hz == 0 or len(train) < LEAST_PULSES or too_short or length > _MOST_BINS:
+        return []
+    bins = np.rint(train.times_s * rate_hz).astype(np.int64)
+    # Ranks let large pulses count for more, and no single one for much.
+    weights = 0.25 + np.searchsorted(np.sort(train.sizes), train.sizes) / len(train)
+    counts = np.bincount(bins, weights, length).astype(np.float32)
+    steady = _steady(counts[: 1 << 18], rate_hz, search)
+    followed = track_mains(ArraySamples(counts), rate_hz, search)
+    found = [mains for mains in (steady, followed) if mains]
+    # Following always sharpens a pattern a little, by chasing its own scatter.
+    sharpness = [_sharpness(train, mains) * (1.1 if mains is steady else 1) for mains in found]
+    return [found[index] for index in np.argsort(sharpness)[::-1]]
+
+
+def _steady(counts: Floats, rate_hz: float, search: Search) -> Mains | None:
+    length = 1 << int(np.ceil(np.log2(max(16 * len(counts), 1 << 17))))
+    power = np.abs(np.fft.rfft(counts - counts.mean(), length)) ** 2 / np.sum(counts**2)
+    low, high = (round(2 * hz / rate_hz * length) for hz in search.range_hz)
+    doubled = np.arange(low, high)
+    doubled = doubled[search.allows(doubled * rate_hz / length / 2)]
+    strength = power[doubled] + power[doubled // 2]
+    trials = 1 + len(doubled) * len(counts) / length
+    if strength.max() < _SIGNIFICANT + np.log(trials):
+        return None
+    return Mains.steady(float(doubled[strength.argmax()] * rate_hz / length / 2))
+
+
+def _sharpness(train: PulseTrain, mains: Mains) -> float:
+    turn = np.exp(2j * np.pi * mains.cycles_at(train.times_s))
+    return float(abs(turn.mean()) ** 2 + abs((turn * turn).mean()) ** 2)

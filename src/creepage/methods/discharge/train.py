@@ -1,0 +1,58 @@
+"""Pulses as the discharge quantities need them, whether from a waveform, a list or a fibre."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.samples import Floats
+from creepage.dsp.pulses import Pulses
+
+_PER_PULSE = ("times_s", "magnitudes", "phases_deg", "widths_s", "bandwidths_hz", "volts")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PulseTrain:
+    """Each array holds a value per pulse, in order of time."""
+
+    times_s: Floats
+    """From the start of the record."""
+    magnitudes: Floats
+    """Signed, in `unit`."""
+    unit: str
+    duration_s: float
+    threshold: float | None = None
+    """The least magnitude that could have been seen, where that is known."""
+    phases_deg: Floats | None = None
+    absolute: bool = False
+    """True where phase 0 is the test voltage's rising zero crossing."""
+    mains_hz: float | None = None
+    widths_s: Floats | None = None
+    bandwidths_hz: Floats | None = None
+    volts: Floats | None = None
+    """The instantaneous test voltage."""
+
+    @classmethod
+    def from_pulses(cls, pulses: Pulses, rate_hz: float, unit: str) -> "PulseTrain":
+        return cls(
+            times_s=pulses.peaks / rate_hz,
+            magnitudes=pulses.heights,
+            unit=unit,
+            duration_s=len(pulses.cleaned) / rate_hz,
+            threshold=pulses.threshold,
+            widths_s=pulses.widths_s,
+            bandwidths_hz=pulses.bandwidths_hz,
+        )
+
+    def __len__(self) -> int:
+        return len(self.times_s)
+
+    @property
+    def sizes(self) -> Floats:
+        return np.abs(self.magnitudes)
+
+    def only(self, kept: NDArray[np.bool_]) -> "PulseTrain":
+        if kept.all():
+            return self
+        arrays = {name: getattr(self, name) for name in _PER_PULSE}
+        return replace(self, **{name: a[kept] for name, a in arrays.items() if a is not None})
