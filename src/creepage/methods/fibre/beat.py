@@ -1,0 +1,60 @@
+"""The filter that takes the complex amplitude of the beat out of a real trace."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+from creepage.core.units import format_quantity
+
+_FEWEST_SAMPLES = 4
+
+
+def check_geometry(samples: int, rate_hz: float, beat_hz: float, gauge_samples: int) -> None:
+    for name, value in (("sample rate", rate_hz), ("beat", beat_hz)):
+        if not 0 < value < math.inf:
+            raise InputError(f"The {name} must be above 0 Hz, not {value}.")
+    if beat_hz >= rate_hz / 2:
+        raise InputError(
+            f"The beat, {format_quantity(beat_hz, 'Hz')}, is not below the Nyquist frequency, "
+            f"{format_quantity(rate_hz / 2, 'Hz')}; correct the beat or the rate, or sample "
+            f"faster than {format_quantity(2 * beat_hz, 'Hz')}."
+        )
+    if samples < _FEWEST_SAMPLES or not 1 <= gauge_samples < samples:
+        raise InputError(
+            f"A gauge of {gauge_samples:,} samples does not fit traces of {samples:,} samples: it "
+            f"must be at least 1 and shorter than a trace of {_FEWEST_SAMPLES} or more. "
+            "Check the gauge, and that the shape is (pulses, samples)."
+        )
+
+
+def beat_taps(trace: NDArray[np.float32], cycles: float, gauge_samples: int) -> NDArray[np.float32]:
+    """Rows of even (real) and odd (imaginary) taps, from the centre outwards.
+
+    They fit an offset, a cosine and a sine of `cycles` per sample under a Hann window, so an
+    offset and the beat's mirror image are nulled exactly at any length. They scale `trace` to
+    about 1, which keeps products of tiny voltages within single precision.
+    """
+    gap = min(cycles, 1 - 2 * cycles)
+    wanted = max(gauge_samples // 6, min(gauge_samples // 3, 4), math.ceil(0.6 / gap))
+    half = min(wanted, max(8, math.ceil(1.5 / gap)))
+    half = max(1, min(half, len(trace) // 4))
+    angles = 2 * np.pi * cycles * np.arange(-half, half + 1)
+    root = np.sqrt(np.hanning(2 * half + 3)[1:-1])
+    basis = np.column_stack([np.ones_like(angles), np.cos(angles), -np.sin(angles)])
+    taps = np.linalg.pinv(basis * root[:, None]) * root
+    return (taps[1:, half:] / (trace.std(dtype=np.float64) or 1.0)).astype(np.float32, order="C")
+
+
+def finite_rows(block: Any, first_row: int) -> NDArray[np.float32]:
+    """These rows as the kernels want them."""
+    rows = np.require(block, np.float32, ["C", "W", "E"])
+    if np.asarray(block).dtype.kind == "f" and not np.isfinite(rows).all():
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        raise InputError(
+            f"Row {first_row + row + 1:,}, column {column + 1:,} is {rows[row, column]}; "
+            "phase cannot be followed across it. Cut the record before or after that row."
+        )
+    return rows
