@@ -21,6 +21,9 @@ _FRAME_CYCLES = 10
 _SAMPLES_PER_CYCLE = 200
 _FREQUENCY_STEP = 2e-4
 """Frames whose frequencies agree to this share of the mains use one solver."""
+# Gaussian noise peaks at about 5 times its mean magnitude in one frame.
+_SPIKE_OVER_RESIDUAL = 9.0
+_SPIKE_OVER_FUNDAMENTAL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,16 @@ class Frames:
         """What broadband noise adds to each phasor's squared magnitude."""
         free = self.residuals.shape[-1] - 2 * self.phasors.shape[-1] + 1
         return 4 * np.mean(self.residuals**2, axis=-1) / max(free, 1)
+
+    @property
+    def spike_count(self) -> int:
+        """In how many frames the first signal holds a spike."""
+        residual = np.abs(self.residuals[0])
+        least = np.maximum(
+            _SPIKE_OVER_RESIDUAL * residual.mean(axis=1),
+            _SPIKE_OVER_FUNDAMENTAL * np.abs(self.phasors[0, :, 1]),
+        )
+        return int(np.count_nonzero(residual.max(axis=1) > least))
 
 
 def highest_order(rate_hz: float, mains: Mains) -> int:

@@ -83,10 +83,10 @@ def track_mains(samples: Samples, rate_hz: float, search: Search) -> Mains | Non
     delay_s = (factor - 1) / 2 / rate_hz
     if len(slow) / slow_hz * search.centre_hz < _SHORT_CYCLES:
         fitted = fit_short_record(slow.read(0, len(slow)), slow_hz, search)
-        mains = fitted and Mains.steady(*fitted)
+        mains = Mains.steady(*fitted) if fitted else None
     else:
         line = find_line(slow, slow_hz, search)
-        mains = line and _follow(slow, slow_hz, line)
+        mains = _follow(slow, slow_hz, line) if line else None
     return replace(mains, knots_s=mains.knots_s + delay_s) if mains else None
 
 

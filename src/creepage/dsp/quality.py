@@ -62,7 +62,9 @@ class CheckedSignal:
 
     def outline_plot(self, label: str) -> Plot:
         """The whole record, as the band between its lowest and highest values."""
-        indices, lows, highs = self.survey.outline()
+        # Under a mains cycle a point, the band's edges would beat with the mains.
+        cycles = int(self.duration_s * 45)
+        indices, lows, highs = self.survey.outline(min(cycles, 600) if cycles >= 100 else 600)
         series = Series(label, self.recording.elapsed_s(indices), highs, y_low=lows)
         return Plot("Whole record", Axis("Time", "s"), Axis(label, self.unit), (series,))
 

@@ -1,6 +1,7 @@
 """An averaged spectrum at a cost that does not grow with the record."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from creepage.core.samples import Floats, Samples
 
@@ -19,11 +20,13 @@ def amplitude_spectrum(
     return np.fft.rfftfreq(length, 1 / rate_hz), 2 * np.sqrt(power / count) / window.sum()
 
 
-def keep_peaks(x: Floats, y: Floats, points: int = 600) -> tuple[Floats, Floats]:
+def peak_indices(y: Floats, points: int = 600) -> NDArray[np.intp]:
     """At most `points` of a curve, each the highest of its stretch, for drawing."""
-    step = -(-len(y) // points)
-    if step <= 1:
-        return x, y
+    step = max(1, -(-len(y) // points))
     rows = np.pad(np.nan_to_num(y, nan=-np.inf), (0, -len(y) % step), constant_values=-np.inf)
-    chosen = np.arange(0, len(y), step) + rows.reshape(-1, step).argmax(axis=1)
+    return np.arange(0, len(y), step) + rows.reshape(-1, step).argmax(axis=1)
+
+
+def keep_peaks(x: Floats, y: Floats, points: int = 600) -> tuple[Floats, Floats]:
+    chosen = peak_indices(y, points)
     return x[chosen], y[chosen]

@@ -5,7 +5,7 @@ import numpy as np
 from creepage.core.evidence import Axis, Plot, Series
 from creepage.core.samples import Floats
 from creepage.dsp.quality import CheckedSignal
-from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks
+from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks, peak_indices
 
 TIME = Axis("Time", "s")
 CURRENT = Axis("Current", "A")
@@ -20,7 +20,7 @@ def close_up(current: CheckedSignal, voltage: CheckedSignal | None, cycle_s: flo
     tile = current.samples.read(centre, min(centre + stats.tile, stats.length))
     start = int(np.clip(centre + np.abs(tile).argmax() - length // 2, 0, stats.length - length))
     values = current.samples.read(start, start + length)
-    shown = keep_peaks(np.arange(length), np.abs(values), _CLOSE_UP_POINTS)[0]
+    shown = peak_indices(np.abs(values), _CLOSE_UP_POINTS)
     times_s = current.recording.elapsed_s(start + shown)
     series = [Series("Current", times_s, values[shown])]
     if voltage and start + length <= len(voltage.samples):

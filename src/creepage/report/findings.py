@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from creepage.diagnosis import Run, worst_first
+from creepage.diagnosis import Plan, Run, file_hash, worst_first
 from creepage.report.page import Entry, Page
 from creepage.report.spreadsheet import Cell
 
@@ -15,7 +15,8 @@ def findings_page(run: Run) -> Page:
         failures=run.failures,
         record={"method": run.plan.method, "profile": run.plan.profile.name}
         | run.plan.reading.given()
-        | run.plan.settings.given(),
+        | run.plan.settings.given()
+        | _hashes_of_settings(run.plan),
         simulated=any(finding.simulated for finding in run.findings),
     )
 
@@ -64,6 +65,13 @@ def finding_rows(run: Run) -> list[dict[str, Cell]]:
         {"source": None, "method": run.plan.method, "summary": failure, "flags": "failed"}
         for failure in run.failures
     ]
+
+
+def _hashes_of_settings(plan: Plan) -> dict[str, str]:
+    """A curve, a calibration or a column mapping decides a result as much as the recording does."""
+    given = (*vars(plan.reading).values(), *vars(plan.settings).values())
+    paths = [value for value in given if isinstance(value, Path) and value.is_file()]
+    return {str(path): f"SHA-256 {file_hash(path)}" for path in paths}
 
 
 def _short_names(sources: Sequence[str]) -> dict[str, str]:

@@ -20,6 +20,11 @@ def simulator(method: str) -> ModuleType:
     return import_module(f"{__name__}.{method}")
 
 
+def require_condition(condition: str, conditions: tuple[str, ...]) -> None:
+    if condition not in conditions:
+        raise UsageError(f'The condition "{condition}" is none of {", ".join(conditions)}.')
+
+
 def write_dataset(method: str, folder: Path, *, specimens: int = 3, seed: int = 0) -> list[Path]:
     """A subfolder per condition, with that many specimens in each."""
     module = simulator(method)

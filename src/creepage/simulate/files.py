@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from creepage.core.recording import SIMULATED_MARK
 from creepage.io.output import replacing
+from creepage.simulate.supply import Supply
 
 
 def write_columns(stem: Path, columns: Mapping[str, NDArray]) -> Path:
@@ -19,6 +20,11 @@ def write_columns(stem: Path, columns: Mapping[str, NDArray]) -> Path:
         table = np.column_stack(list(columns.values()))
         np.savetxt(scratch, table, fmt="%.9g", delimiter=",", header=header, comments="")
     return path
+
+
+def write_current(stem: Path, mains: Supply, peak_voltage_kv: float, current_a: NDArray) -> Path:
+    columns = {"time (s)": mains.times_s, "voltage (kV)": peak_voltage_kv * mains.voltage}
+    return write_columns(stem, columns | {"current (mA)": current_a * 1e3})
 
 
 def write_wav(stem: Path, samples: NDArray, rate_hz: int) -> Path:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.errors import UsageError
-from creepage.simulate.files import write_columns
+from creepage.simulate import require_condition
+from creepage.simulate.files import write_current
 from creepage.simulate.supply import Supply, supply
 
 CONDITIONS = ("healthy", "wet", "arcing", "cracked", "broken")
@@ -17,8 +17,7 @@ def simulate(
     condition: str, seed: int, *, duration_s: float = 4.0, rate_hz: float = 5000.0
 ) -> tuple[Supply, NDArray[np.float64]]:
     """The supply and the current in amperes of one specimen."""
-    if condition not in CONDITIONS:
-        raise UsageError(f'The condition "{condition}" is none of {", ".join(CONDITIONS)}.')
+    require_condition(condition, CONDITIONS)
     rng = np.random.default_rng(seed)
     mains = supply(rng, duration_s, rate_hz)
     capacitive_a = rng.uniform(0.3e-3, 0.8e-3)
@@ -38,14 +37,7 @@ def simulate(
 
 def save(stem: Path, condition: str, seed: int) -> Path:
     mains, current = simulate(condition, seed)
-    return write_columns(
-        stem,
-        {
-            "time (s)": mains.times_s,
-            "voltage (kV)": _PEAK_VOLTAGE_KV * mains.voltage,
-            "current (mA)": current * 1e3,
-        },
-    )
+    return write_current(stem, mains, _PEAK_VOLTAGE_KV, current)
 
 
 def _dry_band_arcs(mains: Supply, rng: np.random.Generator, rate_hz: float) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.errors import UsageError
+from creepage.simulate import require_condition
 from creepage.simulate.files import write_wav
 from creepage.simulate.supply import Supply, supply
 
@@ -17,8 +17,7 @@ def simulate(
     condition: str, seed: int, *, duration_s: float = 3.0, rate_hz: float = RATE_HZ
 ) -> tuple[Supply, NDArray[np.float64]]:
     """The supply and the sound, in fractions of full scale, of one specimen."""
-    if condition not in CONDITIONS:
-        raise UsageError(f'The condition "{condition}" is none of {", ".join(CONDITIONS)}.')
+    require_condition(condition, CONDITIONS)
     rng = np.random.default_rng(seed)
     mains = supply(rng, duration_s, rate_hz)
     count = len(mains.times_s)

@@ -7,7 +7,7 @@ import numpy as np
 from creepage.core.evidence import Axis, Evidence, Plot, Series, Table
 from creepage.core.samples import Floats
 from creepage.dsp.quality import CheckedSignal
-from creepage.dsp.spectrum import keep_peaks
+from creepage.dsp.spectrum import peak_indices
 from creepage.methods.leakage.half_cycles import PEAK_CLASSES_A, Episodes, HalfCycles
 from creepage.methods.leakage.shape import Shape
 from creepage.methods.waveform_plots import CURRENT, TIME, close_up, harmonics_plot, spectrum_plot
@@ -97,8 +97,7 @@ def _shape_trends(current: CheckedSignal, shape: Shape) -> list[Plot]:
     if len(shape.centres) < 3:
         return []
     # Each point is the frame with the most current in its stretch.
-    frames = np.arange(len(shape.centres))
-    chosen = keep_peaks(frames, shape.frame_amplitudes_a[:, 0], _TREND_POINTS)[0]
+    chosen = peak_indices(shape.frame_amplitudes_a[:, 0], _TREND_POINTS)
     times_s = current.recording.elapsed_s(shape.centres[chosen])
 
     def line(name: str, values: Floats) -> Series:
@@ -111,14 +110,16 @@ def _shape_trends(current: CheckedSignal, shape: Shape) -> list[Plot]:
     )
     plots = [Plot("Harmonics against time", TIME, Axis("Peak amplitude", "A"), harmonics)]
     if shape.thd is not None:
-        axis = _from_zero(Axis("THD"), max(np.nanmax(shape.frame_thd[chosen]), 0.1))
+        axis = _from_zero(Axis("THD"), float(np.nanmax(shape.frame_thd[chosen], initial=0.1)))
         plots.append(Plot("Distortion against time", TIME, axis, (line("", shape.frame_thd),)))
     if shape.angle_deg is not None:
         levels = (("capacitive", 90.0), ("resistive", 0.0))
+        drawn = shape.frame_angles_deg[chosen]
+        lead = Axis("Lead", "deg", limits=(min(drawn.min(), 0) - 10, max(drawn.max(), 90) + 15))
         angles = (line("", shape.frame_angles_deg),)
-        plots.append(Plot("Phase angle against time", TIME, Axis("Lead", "deg"), angles, levels=levels))
+        plots.append(Plot("Phase angle against time", TIME, lead, angles, levels=levels))
     return plots
 
 
 def _from_zero(axis: Axis, highest: float) -> Axis:
-    return replace(axis, limits=(0, 1.08 * float(highest)))
+    return replace(axis, limits=(0, 1.08 * highest))

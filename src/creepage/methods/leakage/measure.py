@@ -57,7 +57,7 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     )
     halves = split_half_cycles(current, mains)
     episodes = find_episodes(halves, settings.episode_level_a)
-    shape = mains and measure_shape(current, reference.voltage, mains)
+    shape = measure_shape(current, reference.voltage, mains) if mains else None
 
     obstacle = _implausible(current, mains, halves, shape)
     likely = () if obstacle else _likely_states(current, mains, shape, episodes)
@@ -107,7 +107,9 @@ def _implausible(
     return None
 
 
-def _doubt(current: CheckedSignal, mains: Mains | None, shape: Shape | None, episodes: Episodes) -> Obstacle | None:
+def _doubt(
+    current: CheckedSignal, mains: Mains | None, shape: Shape | None, episodes: Episodes
+) -> Obstacle | None:
     """Why a small current does not show a sound insulator."""
     if current.duration_s < _SHORTEST_NORMAL_S:
         reason = "So short a record can miss the surges that come and go."

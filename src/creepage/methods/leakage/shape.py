@@ -6,13 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
-from creepage.dsp.harmonics import Frames, fit_harmonics, highest_order
+from creepage.dsp.harmonics import fit_harmonics, highest_order
 from creepage.dsp.mains import Mains
 from creepage.dsp.quality import CheckedSignal
-
-# Gaussian noise peaks at about 5 times its mean magnitude in one frame.
-_SPIKE_OVER_RESIDUAL = 9.0
-_SPIKE_OVER_FUNDAMENTAL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +39,7 @@ class Shape:
 
     @property
     def angle_plausible(self) -> bool:
-        """An insulator's current leads by up to 90°; an arc, striking late, makes it lag a little."""
+        """The current leads by up to 90°; an arc, striking late, makes it lag a little."""
         return self.angle_deg is not None and -22 <= self.angle_deg <= 102
 
     @property
@@ -67,7 +63,7 @@ def measure_shape(
         power += np.sum(np.abs(phasors) ** 2, axis=0)
         noise += float(frames.noise_power[0].sum())
         residual += float(np.mean(frames.residuals[0] ** 2, axis=1).sum())
-        spikes += _count_spikes(frames)
+        spikes += frames.spike_count
         angles = np.full(len(phasors), np.nan)
         if voltage:
             supply = frames.phasors[1]
@@ -102,15 +98,6 @@ def _own_third_power(current: NDArray, supply: NDArray) -> float:
     admittance = current[:, 1] / np.where(supply[:, 1] == 0, np.inf, supply[:, 1])
     driven = (admittance.real + 3j * admittance.imag) * supply[:, 3]
     return float(np.sum(np.abs(current[:, 3] - driven) ** 2))
-
-
-def _count_spikes(frames: Frames) -> int:
-    residual = np.abs(frames.residuals[0])
-    least = np.maximum(
-        _SPIKE_OVER_RESIDUAL * residual.mean(axis=1),
-        _SPIKE_OVER_FUNDAMENTAL * np.abs(frames.phasors[0, :, 1]),
-    )
-    return int(np.count_nonzero(residual.max(axis=1) > least))
 
 
 def _trend(amplitudes: Floats, angles_deg: Floats) -> NDArray[np.float32]:

@@ -162,7 +162,9 @@ def _indicators(
         }
     absent = "nothing follows the mains"
     return {
-        "mains_frequency": Indicator(mains and mains.frequency_hz, "Hz", "" if mains else absent),
+        "mains_frequency": Indicator(mains.frequency_hz, "Hz")
+        if mains
+        else Indicator(None, "Hz", absent),
         **{name: Indicator(levels[name], sound.unit, note) for name, note in _LEVELS.items()},
         **{
             name: Indicator(ratios.get(name), "1", note if pattern else absent)

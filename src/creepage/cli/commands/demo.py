@@ -1,0 +1,38 @@
+"""`creepage demo [DIR]`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from creepage.cli.command import command
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(command(demo))
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", file_okay=False)] = Path(
+        "creepage-demo"
+    ),
+) -> None:
+    """Diagnose a small simulated substation and write its report."""
+    from creepage.cli.progress import progress
+    from creepage.cli.terminal import grade_text, print_table, say
+    from creepage.core.grade import urgency
+    from creepage.demo import SUBSTATION, run_demo
+
+    with progress("Simulating and diagnosing", len(SUBSTATION)) as advance:
+        done = run_demo(folder, advance)
+    entries = sorted(done.page.entries, key=lambda entry: -urgency(entry.grade))
+    print_table(
+        ("Grade", "Item", "Finding"),
+        ((grade_text(entry.grade), entry.title, entry.summary) for entry in entries),
+    )
+    say()
+    say(f"Report: {done.report.resolve()}")
+    for failure in done.page.failures:
+        say("Error: ", failure, stderr=True)
+    if done.page.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,35 @@
+"""What a person can look at behind an arrester's finding."""
+
+import numpy as np
+
+from creepage.core.evidence import Axis, Evidence, Plot, Series
+from creepage.dsp.quality import CheckedSignal
+from creepage.methods.arrester.cycle import DEGREES, MeanCycle, peak, waveform
+from creepage.methods.arrester.separation import Separation
+from creepage.methods.waveform_plots import CURRENT, close_up, harmonics_plot, spectrum_plot
+
+
+def arrester_evidence(
+    current: CheckedSignal,
+    voltage: CheckedSignal | None,
+    mains_hz: float,
+    cycle: MeanCycle,
+    parts: Separation,
+) -> tuple[Evidence, ...]:
+    return (
+        _mean_cycle_plot(cycle, parts),
+        harmonics_plot(np.abs(cycle.current)),
+        close_up(current, voltage, 1 / mains_hz),
+        spectrum_plot(current),
+    )
+
+
+def _mean_cycle_plot(cycle: MeanCycle, parts: Separation) -> Plot:
+    series = [Series("Total", DEGREES, waveform(cycle.current))]
+    if parts.resistive is not None:
+        series.append(Series("Resistive", DEGREES, waveform(parts.resistive)))
+    if parts.voltage is not None:
+        scaled = waveform(parts.voltage) * peak(cycle.current) / peak(parts.voltage)
+        series.insert(0, Series("Voltage, to scale with it", DEGREES, scaled, muted=True))
+    phase = Axis("Relative phase" if parts.voltage is None else "Phase", "deg", limits=(0, 360))
+    return Plot("The mean cycle", phase, CURRENT, tuple(series))
