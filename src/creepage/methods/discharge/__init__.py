@@ -4,5 +4,8 @@ Other sensors share the analysis: `analyse_pulses(find_pulses(samples, rate_hz),
 """
 
 from creepage.methods.discharge.analysis import analyse, analyse_pulses
+from creepage.methods.discharge.measure import measure
+from creepage.methods.discharge.quantities import INDICATORS
+from creepage.methods.discharge.settings import Settings
 
-__all__ = ["analyse", "analyse_pulses"]
+__all__ = ["INDICATORS", "Settings", "analyse", "analyse_pulses", "measure"]

@@ -16,8 +16,16 @@ WORDS = {
     "floating_part": "a floating part",
     "delamination": "delamination next to the conductor",
 }
-# A pattern never settles a cause, so every textbook cause keeps some support.
-_LEAST_SUPPORT = 0.04
+# A pattern never settles a cause, so each passes some of its support to those that look like it.
+_SHARED = 0.3
+_LOOK_ALIKES = {
+    "void": ("surface", "floating_part"),
+    "surface": ("slot", "void"),
+    "corona": ("surface",),
+    "slot": ("surface", "void"),
+    "floating_part": ("void",),
+    "delamination": ("surface", "void"),
+}
 
 
 def cause_support(features: Features) -> dict[str, float]:
@@ -40,7 +48,7 @@ def cause_support(features: Features) -> dict[str, float]:
     lopsided, alike = unequal * (1 - corona), (1 - unequal) * (1 - corona)
     floating = flat * (0.42 + 0.43 * wide)
     at_crest = 0.0 if features.centre_deg is None else 0.55 * crest
-    slot = negative * (0.6 - 0.35 * crest)
+    slot = negative * (0.7 - 0.45 * crest)
     delamination = (1 - negative) * 0.3 * (1 - crest)
     support = {
         "void": alike * (1 - floating) * (1 - at_crest),
@@ -50,8 +58,11 @@ def cause_support(features: Features) -> dict[str, float]:
         "floating_part": alike * floating,
         "delamination": lopsided * delamination,
     }
-    total = 1 + _LEAST_SUPPORT * len(support)
-    return {cause: (value + _LEAST_SUPPORT) / total for cause, value in support.items()}
+    shared = {cause: (1 - _SHARED) * value for cause, value in support.items()}
+    for cause, others in _LOOK_ALIKES.items():
+        for other in others:
+            shared[other] += _SHARED * support[cause] / len(others)
+    return shared
 
 
 def describe(features: Features) -> str:
@@ -65,10 +76,9 @@ def describe(features: Features) -> str:
     if features.minority < 0.1:
         halves = f"almost only in {larger} half-cycle"
     elif ratio >= 1.5:
-        halves = f"in both half-cycles, {ratio:.1f} times as large in {larger} one"
-        halves = halves.replace("one one", "one")
+        halves = f"in both half-cycles, {ratio:.1f} times as large in {larger} half"
     else:
-        halves = "in both half-cycles, of like size"
+        halves = "alike in both half-cycles"
     where = "" if features.centre_deg is None else f", {features.centre_deg:.0f}° after the zero"
     even = "nearly equal" if features.evenness >= 0.65 else "of widely varying size"
-    return f"{halves}{where} with a spread of {features.spread_deg:.0f}°, and {even}"
+    return f"{halves}{where}, spread over ±{features.spread_deg:.0f}°, and {even}"

@@ -37,6 +37,23 @@ def with_phase(train: PulseTrain, mains: Mains | None, nominal_hz: float | None)
     return train if mains is None else _phased(train, mains)
 
 
+def listed_frequency_hz(
+    times_s: Floats, phases_deg: Floats, nominal_hz: float | None
+) -> float | None:
+    """The frequency by which a list's phases follow from its times, if they do."""
+    steps_s, steps = np.diff(times_s), np.diff(phases_deg) / 360
+    near = (steps_s > 0) & (steps_s < 0.25)
+    if np.count_nonzero(near) < 3 or nominal_hz == 0:
+        return None
+    steps_s, steps = steps_s[near], steps[near]
+    for guess_hz in Search(nominal_hz).nominals_hz:
+        slips = (steps - guess_hz * steps_s + 0.5) % 1 - 0.5
+        error_hz = slips @ steps_s / (steps_s @ steps_s)
+        if abs(error_hz) < 0.05 * guess_hz and np.std(slips - error_hz * steps_s) < 0.02:
+            return float(guess_hz + error_hz)
+    return None
+
+
 def timing_of(train: PulseTrain) -> Timing:
     if len(train) < LEAST_PULSES:
         return Timing.UNKNOWN
@@ -84,7 +101,7 @@ def _follows_mains(train: PulseTrain) -> bool:
         return False
     if train.duration_s * mains_hz < _LEAST_CYCLES:
         return False
-    turn = np.exp(1j * np.radians(train.phases_deg))
+    turn = np.exp(1j * np.radians(_ungated(train.phases_deg, train.gates_deg)))
     for order in (2, 1, 3, 4, 6):
         turns = turn**order
         power = abs(turns.sum()) ** 2
@@ -97,6 +114,17 @@ def _follows_mains(train: PulseTrain) -> bool:
         if power >= needed * np.sum(np.abs(sums) ** 2):
             return True
     return False
+
+
+def _ungated(phases_deg: Floats, gates_deg: tuple[tuple[float, float], ...]) -> Floats:
+    """The open phases stretched over the cycle, or a gate would carve a pattern out of noise."""
+    if not gates_deg:
+        return phases_deg
+    edges = np.linspace(0, 360, 3601)
+    is_open = np.all([(edges[1:] - 0.05 - a) % 360 >= b - a for a, b in gates_deg], axis=0)
+    return np.interp(
+        phases_deg, edges, np.append(0, is_open.cumsum()) * 360 / max(is_open.sum(), 1)
+    )
 
 
 def _is_regular(train: PulseTrain, locked: bool) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from creepage.core.finding import Indicator
 from creepage.core.samples import Floats
+from creepage.core.units import FULL_SCALE
 from creepage.methods.discharge.pattern import HALVES
 from creepage.methods.discharge.train import PulseTrain
 
@@ -15,6 +16,18 @@ _AT_100_A_SECOND = _DECAY_S / 0.01 * -math.expm1(-0.01 / _DECAY_S)
 _QM_RATE_HZ = 10
 _NQN_WINDOWS = 16
 _BELOW_RANGE = "below range: fewer than 10 pulses a second"
+
+_SIZES = ("C", "V", "A", FULL_SCALE, "1")
+_HALF_NAMES = (*HALVES, "stronger_half", "weaker_half")
+INDICATORS = (
+    dict.fromkeys(("largest_pulse", "repeated_height", "qm", "threshold", "noise"), _SIZES)
+    | {f"{name}_{half}": _SIZES for name in ("qm", "nqn") for half in _HALF_NAMES}
+    | dict.fromkeys(("repetition_rate", "locked_rate", "mains_frequency"), ("Hz",))
+    | dict.fromkeys(("pulse_count", "source_count", "polarity_predominance", "asymmetry"), ("1",))
+    | dict.fromkeys(("inception_voltage", "extinction_voltage", "test_voltage"), ("V",))
+    | {"largest_repeated": ("C",), "average_current": ("A",), "discharge_power": ("W",)}
+    | {"quadratic_rate": ("C^2/s",)}
+)
 
 
 def meter_readings(times_s: Floats, sizes: Floats, ends_s: Floats) -> Floats:

@@ -31,6 +31,8 @@ class PulseTrain:
     bandwidths_hz: Floats | None = None
     volts: Floats | None = None
     """The instantaneous test voltage."""
+    gates_deg: tuple[tuple[float, float], ...] = ()
+    """Windows of phase from which the pulses were removed."""
 
     @classmethod
     def from_pulses(cls, pulses: Pulses, rate_hz: float, unit: str) -> "PulseTrain":

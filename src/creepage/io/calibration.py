@@ -1,0 +1,132 @@
+"""A calibration from a calibrator table, and its record on disk."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from creepage.core.calibration import Calibration
+from creepage.core.errors import InputError
+from creepage.core.options import TableOptions
+from creepage.core.units import FULL_SCALE, parse_unit, require_unit
+from creepage.io.failures import reading, require_file
+from creepage.io.limits import require_within
+from creepage.io.output import write_text
+
+if TYPE_CHECKING:
+    from creepage.io.table import Column, Table
+
+FORMAT, VERSION = "creepage-calibration", 1
+_CHARGE_NAMES = ("charge", "injected charge", "calibration charge", "apparent charge", "q")
+_HEIGHT_NAMES = ("amplitude", "pulse height", "height", "peak", "reading", "voltage", "u")
+_ELECTRICAL = ("V", "A", FULL_SCALE)
+_MOST_POINTS = 10_000
+_MOST_BYTES = 2_000_000
+_LEAST_R_SQUARED = 0.8
+
+
+def fit_calibration(
+    path: str | Path, options: TableOptions | None = None, note: str = ""
+) -> Calibration:
+    """The least-squares line of injected charge on pulse height."""
+    from creepage.io.table import read_table
+
+    table = read_table(path, options)
+    require_within(len(table), _MOST_POINTS, "rows", path, "give a row per calibrator setting")
+    charges_c, _ = _values(table, _column(table, _CHARGE_NAMES, ("C",)), "C", "charge (pC)")
+    column = _column(table, _HEIGHT_NAMES, _ELECTRICAL)
+    stated = parse_unit(column.unit)
+    base = stated.base if stated and stated.base in _ELECTRICAL else "V"
+    heights, unit = _values(table, column, base, "amplitude (V); sound has no value in pC")
+    if len(set(charges_c)) < 2:
+        raise InputError(
+            f"{path} has {'only one' if len(table) else 'no'} calibration point; a line needs at "
+            "least two different charges, and three to show that it is straight."
+        )
+    if np.ptp(heights) == 0 or np.corrcoef(heights, charges_c / charges_c.max())[0, 1] <= 0:
+        raise InputError(
+            f"{path}: the amplitude does not rise with the charge; check the order of the rows, "
+            "and that the amplifier is not overloaded."
+        )
+    slope, intercept_c = np.polyfit(heights, charges_c, 1)
+    with Path(path).open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    calibration = Calibration(
+        slope=float(slope),
+        intercept_c=float(intercept_c),
+        unit=unit,
+        heights=tuple(heights.tolist()),
+        charges_c=tuple(charges_c.tolist()),
+        table=Path(path).name,
+        table_sha256=digest,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        note=note,
+        simulated=table.simulated,
+    )
+    if calibration.r_squared < _LEAST_R_SQUARED:
+        raise InputError(
+            f"{path}: the points do not lie on a line (R² is {calibration.r_squared:.2f}, under "
+            f"{_LEAST_R_SQUARED}); look for a typing error or an overloaded amplifier."
+        )
+    return calibration
+
+
+def calibration_record(calibration: Calibration) -> dict[str, Any]:
+    """What the file holds, in SI."""
+    heading = {"format": FORMAT, "version": VERSION, "id": calibration.id}
+    return heading | asdict(calibration) | {"r_squared": calibration.r_squared}
+
+
+def save_calibration(path: Path, calibration: Calibration) -> None:
+    write_text(path, json.dumps(calibration_record(calibration), indent=2) + "\n")
+
+
+def load_calibration(path: str | Path) -> Calibration:
+    path, remedy = Path(path), "make one with `creepage calibrate TABLE --out FILE`"
+    with reading(path):
+        require_file(path)
+        require_within(path.stat().st_size, _MOST_BYTES, "bytes", path, remedy)
+        content = path.read_bytes()
+    try:
+        record = json.loads(content)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise InputError(f"{path} is not a calibration record, or is damaged; {remedy}.")
+    if record.get("version") != VERSION:
+        raise InputError(
+            f"{path} is a calibration of version {record.get('version')}, and this Creepage reads "
+            f"version {VERSION}; upgrade Creepage, or {remedy}."
+        )
+    try:
+        calibration = TypeAdapter(Calibration).validate_python(record)
+    except ValueError:
+        calibration = None
+    if calibration is None or calibration.id != record.get("id"):
+        raise InputError(f"{path} is damaged or was edited: it fails its own check; {remedy}.")
+    return calibration
+
+
+def _column(table: "Table", names: tuple[str, ...], bases: tuple[str, ...]) -> "Column":
+    """The column with one of these names, or else the only one with such a unit."""
+    units = [(column, parse_unit(column.unit)) for column in table.columns]
+    by_unit = [column for column, unit in units if unit and unit.base in bases]
+    return table.find(*names) or (by_unit[0] if len(by_unit) == 1 else table.require(*names))
+
+
+def _values(
+    table: "Table", column: "Column", base: str, example: str
+) -> tuple[NDArray[np.float64], str]:
+    """A column's sizes in SI; a calibrator's polarity does not matter."""
+    place = f"{table.source}, {column}"
+    unit = require_unit(column.unit, base, place=place, remedy=f"title it like {example}")
+    values = table.numbers(column)
+    if len(missing := np.flatnonzero(~np.isfinite(values))):
+        raise InputError(f"{table.place(missing[0], column)} is empty; fill it or delete the row.")
+    return np.abs(values) * unit.factor, unit.base

@@ -1,0 +1,181 @@
+"""Recordings whose rows are pulses, not samples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from creepage.core.errors import InputError
+from creepage.core.recording import Channel, Recording
+from creepage.core.samples import Floats, Scaled
+from creepage.core.units import parse_unit
+from creepage.io.names import TIME_KEYS, key_of, split_unit
+
+_MAGNITUDE_WORDS = ("magnitude", "charge", "ladung", "height")
+_MAGNITUDE_KEYS = frozenset({"q", "qiec", "qpeak", "qapp", "qpk", "mag"})
+_EITHER_WORDS = ("amplitude", "peak", "level", "pd")
+"""Names that a waveform has as often as a list."""
+_VOLTAGE_KEYS = frozenset({"u", "v", "urms", "vrms", "vac", "uac"})
+_LEAST_WAVEFORM_HZ = 5000.0
+
+
+@dataclass(frozen=True, eq=False)
+class PulseList:
+    """A value per pulse, in order of time, in SI."""
+
+    times_s: Floats
+    magnitudes: Floats
+    unit: str
+    phases_deg: Floats | None
+    voltages: Floats | None
+    """Instantaneous or RMS, as the list has them."""
+    voltage_unit: str
+    incomplete_rows: int
+
+
+def is_pulse_list(recording: Recording) -> bool:
+    """Told by the columns' names and units, since a calibrator's pulses are evenly spaced too."""
+    index = _magnitude_index(recording)
+    if index is None or _times_s(recording) is None:
+        return False
+    channel, rate_hz = recording.channels[index], recording.rate_hz
+    certain = _is_magnitude(channel) or _phase_index(recording) is not None
+    if rate_hz is None:
+        return certain or any(word in _key(channel) for word in _EITHER_WORDS)
+    if certain and (rate_hz < _LEAST_WAVEFORM_HZ or recording.segment_starts):
+        return True
+    # A waveform spends most of its time near zero, and a list never does.
+    sizes = np.abs(channel.samples.read(0, min(len(channel), 10_000)))
+    sizes = sizes[np.isfinite(sizes)]
+    all_large = len(sizes) > 0 and sizes.min() > 0.5 * sizes.max()
+    named = any(word in _key(channel) for word in _EITHER_WORDS) and rate_hz < _LEAST_WAVEFORM_HZ
+    return bool(all_large and (certain or named))
+
+
+def pulse_list(recording: Recording) -> PulseList:
+    """The pulses of a recording. Rows of zero magnitude are no pulses."""
+    index = _magnitude_index(recording)
+    index = recording.signal_position() if index is None else index
+    times_s = _times_s(recording)
+    if times_s is None:
+        raise InputError(f'{recording.source}: a pulse list needs a column such as "time (s)".')
+    magnitude = recording.channels[index].in_si()
+    if (magnitude.unit or "").lower().startswith("db"):
+        raise InputError(
+            f"{recording.place(index)} is in {magnitude.unit}; export linear values, such as mV."
+        )
+    voltage = _voltage(recording, index)
+    columns = [times_s, magnitude.values, _phases_deg(recording), voltage and voltage.values]
+    whole = np.all([np.isfinite(column) for column in columns[:3] if column is not None], axis=0)
+    rows = np.flatnonzero(whole & (columns[1] != 0))
+    rows = rows[np.argsort(times_s[rows], kind="stable")]
+    times, magnitudes, phases, voltages = (
+        None if column is None else np.asarray(column, np.float64)[rows] for column in columns
+    )
+    assert times is not None and magnitudes is not None
+    voltage_unit = (voltage.unit or "") if voltage else ""
+    incomplete = int(np.count_nonzero(~whole))
+    return PulseList(
+        times, magnitudes, magnitude.unit or "", phases, voltages, voltage_unit, incomplete
+    )
+
+
+def lacks_only_time(recording: Recording) -> bool:
+    """True for a table of phase and magnitude alone."""
+    return _phase_index(recording) is not None and recording.rate_hz is None
+
+
+def _key(channel: Channel) -> str:
+    return key_of(split_unit(channel.name or "")[0])
+
+
+def _is_magnitude(channel: Channel) -> bool:
+    key, unit = _key(channel), parse_unit(channel.unit)
+    # "Discharge" names a waveform as often as a list.
+    worded = any(word in key.replace("discharge", "") for word in _MAGNITUDE_WORDS)
+    return worded or key in _MAGNITUDE_KEYS or bool(unit and unit.base == "C")
+
+
+def _phase_index(recording: Recording) -> int | None:
+    for index, channel in enumerate(recording.channels):
+        key = _key(channel)
+        if key in ("phase", "phi", "φ", "angle", "phaseangle", "phaseposition", "pdphase"):
+            return index
+        unit = parse_unit(channel.unit)
+        if unit and unit.base == "rad" and index != recording.signal_index:
+            return index
+    return None
+
+
+def _magnitude_index(recording: Recording) -> int | None:
+    if recording.signal_index is not None:
+        return recording.signal_index
+    others = [
+        (index, channel)
+        for index, channel in enumerate(recording.channels)
+        if index not in (_phase_index(recording), recording.voltage_index)
+        and _key(channel) not in TIME_KEYS
+        and not _is_voltage(channel)
+    ]
+    tests = (
+        lambda channel: _is_magnitude(channel) and (channel.unit or "").endswith("C"),
+        _is_magnitude,
+        lambda channel: any(word in _key(channel) for word in _EITHER_WORDS),
+        lambda channel: True,
+    )
+    for test in tests:
+        if len(found := [index for index, channel in others if test(channel)]) == 1:
+            return found[0]
+    return None
+
+
+def _times_s(recording: Recording) -> Floats | None:
+    if recording.times_s is not None:
+        return recording.times_s
+    for channel in recording.channels:
+        unit = parse_unit(channel.unit)
+        if _key(channel) in TIME_KEYS and unit and unit.base == "s":
+            return _unscaled(channel).in_si().values
+    return None
+
+
+def _unscaled(channel: Channel) -> Channel:
+    """Without --channel, --scale reaches every column, but is meant for the magnitudes."""
+    samples = channel.samples
+    return replace(channel, samples=samples.source) if isinstance(samples, Scaled) else channel
+
+
+def _phases_deg(recording: Recording) -> Floats | None:
+    if (index := _phase_index(recording)) is None:
+        return None
+    channel = _unscaled(recording.channels[index])
+    values, unit = channel.values.astype(np.float64), parse_unit(channel.unit)
+    if np.isnan(values).all():
+        return None
+    largest = np.nanmax(np.abs(values))
+    if unit and unit.base == "rad":
+        values = np.degrees(values * unit.factor)
+    elif largest <= 2 * np.pi:
+        raise InputError(
+            f"{recording.place(index)} states no unit and never passes {largest:.3g}, so it may "
+            'be in radians or cycles; title it "phase (deg)" or "phase (rad)".'
+        )
+    values[np.isinf(values)] = np.nan
+    return values.round(9) % 360
+
+
+def _is_voltage(channel: Channel) -> bool:
+    return (
+        "voltage" in _key(channel) or "spannung" in _key(channel) or _key(channel) in _VOLTAGE_KEYS
+    )
+
+
+def _voltage(recording: Recording, magnitude_index: int) -> Channel | None:
+    if recording.voltage_index is not None:
+        return recording.voltage()
+    channels = enumerate(recording.channels)
+    named = [c for index, c in channels if _is_voltage(c) and index != magnitude_index]
+    if len(named) != 1:
+        return None
+    # Without --channel, --unit relabels every column.
+    relabelled = recording.signal_index is None and "unit_overridden" in recording.flags
+    return replace(_unscaled(named[0]), unit=None) if relabelled else _unscaled(named[0]).in_si()

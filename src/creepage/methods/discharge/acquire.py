@@ -1,0 +1,181 @@
+"""A waveform or a pulse list to a train of pulses with their phase, charge and voltage."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from creepage.core.calibration import Calibration
+from creepage.core.errors import InputError
+from creepage.core.evidence import Axis, Evidence, Plot, Series
+from creepage.core.finding import Indicator
+from creepage.core.recording import Recording
+from creepage.core.samples import Floats
+from creepage.core.units import format_quantity
+from creepage.dsp.mains import Mains, track_mains, voltage_reference
+from creepage.dsp.mains_line import Search
+from creepage.dsp.pulses import Pulses, find_pulses
+from creepage.dsp.quality import CheckedSignal
+from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks
+from creepage.io.pulse_list import PulseList
+from creepage.methods.discharge.phase import listed_frequency_hz, with_phase
+from creepage.methods.discharge.settings import Settings
+from creepage.methods.discharge.train import PulseTrain
+from creepage.methods.discharge.voltage import Level, listed_voltage, sampled_voltage
+
+_LONGEST_LIST_S = 400 * 86_400
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Acquired:
+    """The train, in the sensor's unit, and what else its origin tells."""
+
+    train: PulseTrain
+    level: Level | None
+    indicators: dict[str, Indicator] = field(default_factory=dict)
+    reasons: tuple[str, ...] = ()
+    flags: dict[str, str] = field(default_factory=dict)
+    evidence: tuple[Evidence, ...] = ()
+
+
+def from_waveform(
+    signal: CheckedSignal, settings: Settings, calibration: Calibration | None
+) -> Acquired:
+    recording, rate_hz = signal.recording, signal.rate_hz
+    pulses = find_pulses(signal.samples, rate_hz, _threshold(signal, settings, calibration))
+    train, cleaned = PulseTrain.from_pulses(pulses, rate_hz, signal.unit), pulses.cleaned
+    reference, level = voltage_reference(recording), None
+    if reference.mains and reference.voltage:
+        volts, level = sampled_voltage(
+            reference.voltage, reference.mains, train.times_s, settings.voltage_scale
+        )
+        train = replace(train, volts=volts if level.unit == "V" else None)
+    if reference.mains or not recording.segment_starts:
+        train = with_phase(train, reference.mains or _pick_up(signal, pulses), recording.mains_hz)
+    reasons = []
+    if cleaned.basis is not None:
+        carriers = "".join(
+            f", a carrier at {format_quantity(f, 'Hz')}" for f in cleaned.carriers_hz[:3]
+        )
+        more = f" and {len(cleaned.carriers_hz) - 3} more" if len(cleaned.carriers_hz) > 3 else ""
+        before, after = (
+            format_quantity(n, signal.unit, 3) for n in (cleaned.raw_noise, cleaned.noise)
+        )
+        reasons.append(
+            f"Removed first: pick-up and drift{carriers}{more}. "
+            f"The background fell from {before} to {after} RMS."
+        )
+    return Acquired(
+        train=train,
+        level=level,
+        indicators={"noise": Indicator(cleaned.noise, signal.unit, "RMS between the pulses")},
+        reasons=tuple(reasons),
+        flags=reference.flags | _crowding(pulses),
+        evidence=(
+            signal.outline_plot("Signal"),
+            *_close_up(signal, pulses),
+            _spectrum(signal, pulses),
+        ),
+    )
+
+
+def from_list(listed: PulseList, recording: Recording, settings: Settings) -> Acquired:
+    count = len(listed.times_s)
+    times_s = listed.times_s - listed.times_s[:1]
+    span_s = float(times_s.max(initial=0))
+    duration_s = settings.duration_s or span_s * count / max(count - 1, 1)
+    if not duration_s:
+        raise InputError(f"{recording.source}: its pulses span no time; pass --duration SECONDS.")
+    if not span_s <= duration_s * (1 + 1e-9) <= _LONGEST_LIST_S:
+        raise InputError(
+            f"{recording.source}: its pulses span {span_s:.6g} s, more than "
+            f"{'--duration' if span_s > duration_s else 'the limit of 400 days'}; "
+            "check the unit of its times."
+        )
+    train = PulseTrain(
+        times_s=times_s, magnitudes=listed.magnitudes, unit=listed.unit, duration_s=duration_s
+    )
+    if listed.phases_deg is None:
+        train = with_phase(train, None, recording.mains_hz)
+    else:
+        mains_hz = listed_frequency_hz(times_s, listed.phases_deg, recording.mains_hz)
+        train = replace(train, phases_deg=listed.phases_deg, absolute=True, mains_hz=mains_hz)
+    reasons = [f"The file is read as a list of pulses{'' if settings.duration_s else _SPAN}."]
+    level, flags = None, {}
+    if listed.voltages is not None:
+        voltages = listed.voltages * settings.voltage_scale
+        volts, level = listed_voltage(times_s, voltages, listed.phases_deg, listed.voltage_unit)
+        train = replace(train, volts=volts if listed.voltage_unit == "V" else None)
+    if listed.incomplete_rows:
+        flags["missing_samples"] = f"{listed.incomplete_rows:,} incomplete rows are left out."
+    if "irregular_time" in recording.flags:
+        flags["irregular_time"] = reasons[0]
+    return Acquired(train=train, level=level, reasons=tuple(reasons), flags=flags)
+
+
+_SPAN = ", which lasts from the first to one mean interval after the last (see --duration)"
+
+
+def _threshold(
+    signal: CheckedSignal, settings: Settings, calibration: Calibration | None
+) -> float | None:
+    stated = settings.stated("threshold")
+    if not (calibration and stated and stated[1] == "C"):
+        return settings.size("threshold", signal.unit, signal.recording.source)
+    if stated[0] <= calibration.intercept_c:
+        raise InputError(
+            f"--threshold {settings.threshold} is under the calibration's intercept, "
+            f"{format_quantity(calibration.intercept_c, 'C')}; raise it, or give it in {signal.unit}."
+        )
+    return (stated[0] - calibration.intercept_c) / calibration.slope
+
+
+def _pick_up(signal: CheckedSignal, pulses: Pulses) -> Mains | None:
+    if pulses.cleaned.basis is None:
+        return None
+    search = Search(signal.recording.mains_hz, tolerance=0.05, least_share=1e-3)
+    return track_mains(signal.samples, signal.rate_hz, search)
+
+
+def _crowding(pulses: Pulses) -> dict[str, str]:
+    share = (pulses.stops - pulses.starts).sum() / len(pulses.cleaned)
+    if share < 0.2:
+        return {}
+    return {
+        "pulses_overlap": f"Pulses fill {share:.0%} of the record, so some are counted as one, "
+        "and the counts and rates are lower bounds."
+    }
+
+
+def _close_up(signal: CheckedSignal, pulses: Pulses) -> list[Plot]:
+    if not len(pulses):
+        return []
+    largest = np.abs(pulses.heights).argmax()
+    length = int(np.clip(pulses.stops[largest] - pulses.starts[largest], 40, 1000))
+    start = max(0, int(min(pulses.peaks[largest] - length // 2, pulses.starts[largest] - 20)))
+    start = max(start, int(pulses.peaks[largest]) - 2 * length)
+    stop = min(start + 3 * length, len(signal.samples))
+    values: Floats = pulses.cleaned.read(start, stop)
+    times_s = (np.arange(start, stop) - pulses.peaks[largest]) / signal.rate_hz
+    return [
+        Plot(
+            "The largest pulse",
+            Axis("Time from its peak", "s"),
+            Axis("Signal", signal.unit),
+            (Series("Signal", times_s, values),),
+            levels=(("threshold", pulses.threshold), ("", -pulses.threshold)),
+        )
+    ]
+
+
+def _spectrum(signal: CheckedSignal, pulses: Pulses) -> Plot:
+    versions = {"As recorded": signal.samples}
+    if pulses.cleaned.basis is not None:
+        versions["After removal"] = pulses.cleaned
+    series = []
+    for name, samples in versions.items():
+        frequencies, amplitudes = amplitude_spectrum(samples, signal.rate_hz, 4096, 24)
+        floored = np.maximum(amplitudes, 1e-6 * amplitudes.max())
+        muted = len(versions) > 1 and not series
+        series.append(Series(name, *keep_peaks(frequencies[1:], floored[1:]), muted=muted))
+    axes = Axis("Frequency", "Hz"), Axis("Amplitude", signal.unit, log=True)
+    return Plot("Spectrum", *axes, tuple(series))
