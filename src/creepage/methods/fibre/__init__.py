@@ -3,5 +3,17 @@
 from creepage.methods.fibre.demodulation import demodulate
 from creepage.methods.fibre.design import Design, search_designs
 from creepage.methods.fibre.mandrel import MATERIALS, Mandrel, Material
+from creepage.methods.fibre.measure import INDICATORS, measure
+from creepage.methods.fibre.opening import Settings
 
-__all__ = ["MATERIALS", "Design", "Mandrel", "Material", "demodulate", "search_designs"]
+__all__ = [
+    "INDICATORS",
+    "MATERIALS",
+    "Design",
+    "Mandrel",
+    "Material",
+    "Settings",
+    "demodulate",
+    "measure",
+    "search_designs",
+]

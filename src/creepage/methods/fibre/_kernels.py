@@ -107,8 +107,10 @@ def follow_gauge_phase(
 
 
 @_kernel
-def sum_cells(traces: Singles, taps: Singles, cell: int, before: Singles, out: Singles) -> None:
-    """Per pulse and cell: the field times the conjugate of the pulse before, and its power.
+def sum_cells(
+    traces: Singles, taps: Singles, cell: int, before: Singles, out: NDArray[np.complex64]
+) -> None:
+    """Per pulse and cell, the sum of the field times the conjugate of the pulse before.
 
     `before` holds that earlier field and carries over to the next call.
     """
@@ -121,11 +123,11 @@ def sum_cells(traces: Singles, taps: Singles, cell: int, before: Singles, out: S
         for i in range(count):
             dot[i] = real[i] * old_real[i] + imag[i] * old_imag[i]
             cross[i] = imag[i] * old_real[i] - real[i] * old_imag[i]
-            old_real[i], old_imag[i] = real[i], imag[i]
-        for c in range(out.shape[2]):
-            dots = crosses = power = np.float32(0)
-            for i in range(np.uint64(c * cell), np.uint64((c + 1) * cell)):
-                dots += dot[i]
-                crosses += cross[i]
-                power += real[i] * real[i] + imag[i] * imag[i]
-            out[pulse, 0, c], out[pulse, 1, c], out[pulse, 2, c] = dots, crosses, power
+        old_real, real, old_imag, imag = real, old_real, imag, old_imag
+        for c in range(out.shape[1]):
+            dots = crosses = np.float32(0)
+            for i in range(c * cell, (c + 1) * cell):
+                dots += dot[np.uint64(i)]
+                crosses += cross[np.uint64(i)]
+            out[pulse, c] = complex(dots, crosses)
+    before[0], before[1] = old_real, old_imag

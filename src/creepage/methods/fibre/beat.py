@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
+from creepage.core.samples import Samples
 from creepage.core.units import format_quantity
 
 _FEWEST_SAMPLES = 4
@@ -28,6 +29,42 @@ def check_geometry(samples: int, rate_hz: float, beat_hz: float, gauge_samples: 
             f"must be at least 1 and shorter than a trace of {_FEWEST_SAMPLES} or more. "
             "Check the gauge, and that the shape is (pulses, samples)."
         )
+
+
+def check_beat(traces: Samples, rate_hz: float, beat_hz: float) -> None:
+    """Refuse traces whose beat is plainly elsewhere, or runs down their columns."""
+    cycles, samples = beat_hz / rate_hz, traces.read(0, 1).shape[1]
+    rows = finite_rows(traces.read(0, min(len(traces), 512, max(16, (1 << 21) // samples))), 0)
+    found = _beat_among(rows[:: len(rows) // 16 or 1], cycles)
+    if found == cycles:
+        return
+    if _beat_among(rows.T[:: samples // 16 or 1], cycles) == cycles:
+        raise InputError(
+            f"The beat runs down the columns of this array of {len(traces):,} by {samples:,}; "
+            "the shape must be (pulses, samples), so save its transpose."
+        )
+    if found:
+        raise InputError(
+            f"The traces hold no beat at {format_quantity(beat_hz, 'Hz')}; they are strongest "
+            f"near {format_quantity(found * rate_hz, 'Hz', 2)}. Check --beat and --rate."
+        )
+
+
+def _beat_among(rows: NDArray[np.float32], expected: float) -> float | None:
+    """`expected` if the rows have a peak there, else any clear peak, in cycles a sample."""
+    length = min(rows.shape[1], max(128, round(8 / expected)))
+    if length < 32:
+        return None
+    frames = rows[:, : rows.shape[1] // length * length].reshape(-1, length).astype(np.float64)
+    frames -= frames.mean(axis=1, keepdims=True)
+    power = np.mean(np.abs(np.fft.rfft(frames * np.hanning(length))) ** 2, axis=0)
+    # The detector's own intensity fills the lowest frequencies.
+    lowest = max(2, round(expected * length / 4))
+    there, top = power[round(expected * length)], power[lowest:].max()
+    floor = np.quantile(power, 0.25)
+    if there > 3 * floor and there > 0.05 * top:
+        return expected
+    return float(lowest + power[lowest:].argmax()) / length if top > 10 * floor else None
 
 
 def beat_taps(trace: NDArray[np.float32], cycles: float, gauge_samples: int) -> NDArray[np.float32]:

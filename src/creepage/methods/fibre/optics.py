@@ -8,6 +8,8 @@ GROUP_INDEX = 1.468
 WAVELENGTH_M = 1550e-9
 DISCHARGE_BAND_HZ = (15e3, 30e3)
 """Where the fibre paper found the sound of discharge in a stator bar."""
+LEAST_PULSE_RATE_HZ = 50e3
+"""Below this, the 25 kHz at which that sound peaks is aliased or filtered out."""
 
 
 def metres_per_sample(rate_hz: float, group_index: float = GROUP_INDEX) -> float:

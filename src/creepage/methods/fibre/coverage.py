@@ -1,0 +1,84 @@
+"""What a record could not have heard: its band, its deaf stretches and its length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from creepage.core.finding import Obstacle
+from creepage.core.units import format_quantity
+from creepage.dsp.streams import runs
+from creepage.methods.fibre.demodulated import DemodulatedFibre
+from creepage.methods.fibre.layout import Fibre
+from creepage.methods.fibre.optics import (
+    DISCHARGE_BAND_HZ,
+    LEAST_PULSE_RATE_HZ,
+    length_limit_text,
+    longest_fibre_m,
+)
+from creepage.methods.fibre.scan import LOWEST_BIN, Scan
+
+CHECK_FIBRE = "Check the connectors, the fibre and the interrogator's settings, and record again."
+_SHORTEST_NORMAL_S = 0.199
+_NOISIEST_NORMAL_RAD = 0.25
+
+
+@dataclass(frozen=True)
+class Coverage:
+    text: str
+    flags: dict[str, str]
+    doubts: list[Obstacle]
+    """Each is a reason why silence does not show that all is normal."""
+
+
+def coverage(fibre: Fibre, scan: Scan, group_index: float) -> Coverage:
+    flags: dict[str, str] = {}
+    doubts: list[Obstacle] = []
+
+    def note(flag: str, text: str, remedy: str | None = None) -> None:
+        flags[flag] = text
+        doubts.extend([Obstacle(text, remedy)] if remedy else [])
+
+    first, last = np.flatnonzero(scan.live)[[0, -1]]
+    rate, top = (format_quantity(fibre.rate_hz / half, "Hz") for half in (1, 2))
+    length_m = fibre.position_m(last) if last < fibre.columns - 1 else fibre.length_m
+    limit = length_limit_text(length_m, group_index) if length_m and length_m > 0 else ""
+    needed_hz = 2 * DISCHARGE_BAND_HZ[1]
+    if limit and length_m and length_m > longest_fibre_m(fibre.rate_hz, group_index):
+        text = f"{limit} At {rate}, pulses overlap and positions may be confused."
+        note("fibre_too_long", text, "Check the rates given, or probe more slowly.")
+    if fibre.rate_hz < needed_hz:
+        text = f"At {rate} the band ends at {top}; discharge is heard from 15 to 30 kHz."
+        remedy = f"Probe at {format_quantity(needed_hz, 'Hz')} or more."
+        if length_m and length_m > (longest_m := longest_fibre_m(needed_hz, group_index)):
+            text += f" {limit}"
+            remedy += f" That needs a fibre under {format_quantity(longest_m, 'm', 3)}."
+        note("band_limited", text, remedy if fibre.rate_hz < LEAST_PULSE_RATE_HZ else None)
+    if (duration_s := fibre.times / fibre.rate_hz) < _SHORTEST_NORMAL_S:
+        text = f"{format_quantity(duration_s, 's', 3)} is too short to rule out discharge."
+        note("short_record", text, "Record for 0.2 s or longer; a pattern needs about 1 s.")
+
+    deaf = runs(~scan.live) if fibre.names else runs(~scan.live[first : last + 1]) + first
+    deaf = deaf[deaf[:, 1] - deaf[:, 0] >= (1 if fibre.names else fibre.gauge_columns or 3)]
+    if len(deaf):
+        stretches = ", ".join(_span(fibre, start, stop - 1) for start, stop in deaf[:5])
+        note("deaf_stretch", f"Nothing can be heard at {stretches}.", CHECK_FIBRE)
+    if not fibre.names and fibre.columns - 1 - last >= 2 * (fibre.gauge_columns or 3):
+        note("dark_end", f"Nothing returns beyond {fibre.place(last)}: the fibre's end, or a break.")
+    if fibre.is_phase and (noise := float(np.median(scan.noise[scan.live]))) > _NOISIEST_NORMAL_RAD:
+        note("noisy", f"Noise of {noise:.2g} rad would hide discharge.", CHECK_FIBRE)
+    if isinstance(fibre, DemodulatedFibre) and fibre.missing:
+        text = f"{fibre.missing:,} values are missing or not numbers."
+        many = fibre.missing > 0.05 * fibre.times * fibre.columns
+        note("missing_samples", text, "Record again without losing samples." if many else None)
+    if scan.common_hz:
+        note(
+            "common_tone",
+            f"A tone near {format_quantity(scan.common_hz, 'Hz', 3)} is on the whole fibre, so it "
+            "has no position; it may come from the interrogator.",
+        )
+    low = format_quantity(LOWEST_BIN * fibre.rate_hz / scan.frame, "Hz", 2)
+    return Coverage(f"{_span(fibre, first, last)}, from {low} to {top}", flags, doubts)
+
+
+def _span(fibre: Fibre, first: int, last: int) -> str:
+    return " to ".join(dict.fromkeys((fibre.place(first), fibre.place(last))))

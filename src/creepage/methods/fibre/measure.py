@@ -1,0 +1,168 @@
+"""A fibre's record to one measurement for each source on it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from creepage.core.errors import InputError
+from creepage.core.finding import Indicator, Measurement, Obstacle
+from creepage.core.recording import Recording
+from creepage.core.units import format_quantity
+from creepage.methods.fibre.activity import References, activity
+from creepage.methods.fibre.coverage import CHECK_FIBRE, Coverage, coverage
+from creepage.methods.fibre.echoes import is_copy, is_glitch
+from creepage.methods.fibre.evidence import profile, sound_evidence, waterfall
+from creepage.methods.fibre.layout import FEWEST_TIMES, Fibre
+from creepage.methods.fibre.opening import Settings, open_fibre
+from creepage.methods.fibre.scan import Scan, scan
+from creepage.methods.fibre.sound import Sound, hear
+from creepage.methods.fibre.zones import find_zones
+
+INDICATORS = {
+    "event_position": ("m",),
+    "dominant_frequency": ("Hz",),
+    "mains_frequency": ("Hz",),
+    "mains_locked": ("1",),
+    "mains_modulation": ("1",),
+    "lag": ("s",),
+    "pulse_count": ("1",),
+    **dict.fromkeys(("repetition_rate", "locked_rate"), ("Hz",)),
+    **dict.fromkeys(("phase_peak", "qm", "qm_positive_half", "qm_negative_half"), ("rad",)),
+    **dict.fromkeys(("level", "noise"), ("rad",)),
+}
+_MOST_WATERFALLS = 4
+_LOCKED_NOTE = "1 where the sound follows the mains"
+
+
+def measure(recording: Recording, settings: Settings) -> list[Measurement]:
+    opened = open_fibre(recording, settings)
+    fibre = opened.fibre
+    if fibre.times < FEWEST_TIMES:
+        reason = f"The record is too short: {fibre.times} rows, of the {FEWEST_TIMES} needed."
+        return [_refusal("too_short", reason, "Record for longer; time must run down the rows.")]
+    try:
+        scanned = scan(fibre)
+    except InputError as error:
+        place = "" if recording.source in str(error) else f"{recording.source}: "
+        raise InputError(f"{place}{error}") from None
+    if not scanned.noise.any():
+        return [_refusal("silent", "Nothing changes from one row to the next.", CHECK_FIBRE)]
+    if not scanned.live.any():
+        reason = "The phase is random all along the fibre, as when no light returns."
+        return [_refusal("no_light", reason, CHECK_FIBRE)]
+
+    covered = coverage(fibre, scanned, opened.group_index)
+    references = References.of(opened.beside)
+    sources, set_aside = _sources(fibre, scanned, references)
+    found = [_located(fibre, scanned, sound, verdict, covered) for sound, verdict in sources]
+    overview = (waterfall(fibre, scanned),)
+    return [
+        replace(
+            measurement,
+            flags={**measurement.flags, **covered.flags, **references.flags, **set_aside},
+            evidence=overview * (number < _MOST_WATERFALLS) + measurement.evidence,
+        )
+        for number, measurement in enumerate(found or [_quiet(fibre, scanned, covered)])
+    ]
+
+
+def _sources(
+    fibre: Fibre, scanned: Scan, references: References
+) -> tuple[list[tuple[Sound, Measurement]], dict[str, str]]:
+    """Each source, strongest first, with its verdict; and flags for what was set aside."""
+    zones, more = find_zones(fibre, scanned)
+    sources: list[tuple[Sound, Measurement]] = []
+    copies, glitches = [], []
+    for sound in hear(fibre, scanned, zones):
+        if any(is_copy(sound, original, fibre.rate_hz) for original, _ in sources):
+            copies.append(sound.zone.centre)
+            continue
+        verdict = activity(fibre, sound, references)
+        if not verdict.candidates and is_glitch(sound, fibre, scanned):
+            glitches.append(sound.zone.centre)
+        else:
+            sources.append((sound, verdict))
+    flags = {}
+    for flag, columns, what in (
+        ("faint_copies", copies, "Faint copies of a stronger source"),
+        ("glitches", glitches, "Spikes, slips or spells of noise, such as fading gives,"),
+    ):
+        if columns:
+            places = ", ".join(map(fibre.place, sorted(columns[:4])))
+            others = f" and {len(columns) - 4} more places" * (len(columns) > 4)
+            flags[flag] = f"{what} are set aside at {places}{others}."
+    if more and sources and sources[-1][0].zone is zones[-1]:
+        flags["more_sources"] = f"Only the strongest {len(zones)} active stretches were examined."
+    return sources, flags
+
+
+def _located(
+    fibre: Fibre, scanned: Scan, sound: Sound, verdict: Measurement, covered: Coverage
+) -> Measurement:
+    zone, locked = sound.zone, bool(verdict.candidates)
+    kind = "A tone" if sound.steady else "Sound"
+    how = "amplitude of the tone" if sound.steady else "largest value of the envelope"
+    indicators = {
+        "event_position": Indicator(
+            fibre.position_m(zone.centre), "m", "pass --spacing" * (fibre.positions_m is None)
+        ),
+        "dominant_frequency": Indicator(sound.dominant_hz, "Hz"),
+        "phase_peak": Indicator(sound.peak, "rad", how) if fibre.is_phase else _not_phase(fibre),
+        **({} if fibre.is_phase else {"peak": Indicator(sound.peak, fibre.unit, how)}),
+        "level": Indicator(sound.rms, fibre.unit, "RMS, with the noise"),
+        "noise": Indicator(sound.noise, fibre.unit, "RMS"),
+        "mains_locked": Indicator(int(locked), "", _LOCKED_NOTE),
+    }
+    flags, reasons = dict(verdict.flags), verdict.reasons
+    if locked:
+        reasons += ("Sound gives no charge in pC; only its trend at one sensor shows severity.",)
+    if fibre.fades_known and sound.largest_step > 0.97 * np.pi:
+        flags["phase_too_fast"] = (
+            "The phase changes by about pi between probe pulses, beyond which it cannot be "
+            "followed: amplitude and frequency may be wrong. Probe faster, or wind less fibre."
+        )
+    unexplained = Obstacle(
+        "This vibration shows no tie to the mains, but could hide a discharge at the same place.",
+        "Find what vibrates there, and record again without it.",
+    )
+    return replace(
+        verdict,
+        summary=f"{kind} at {fibre.place(zone.centre)}: "
+        f"{format_quantity(sound.dominant_hz, 'Hz', 3)}, peak "
+        f"{format_quantity(sound.peak, fibre.unit, 3)}. {verdict.summary}",
+        indicators=indicators | dict(verdict.indicators),
+        reasons=reasons,
+        flags=flags,
+        evidence=(profile(fibre, scanned, zone), *sound_evidence(fibre, sound), *verdict.evidence),
+        not_normal=None if locked else [*covered.doubts, unexplained][0],
+        details={"column": zone.typical + 1, "steady": sound.steady, **verdict.details},
+    )
+
+
+def _quiet(fibre: Fibre, scanned: Scan, covered: Coverage) -> Measurement:
+    absent = "no source was found"
+    noise = float(np.median(scanned.noise[scanned.live]))
+    return Measurement(
+        summary=f"No source on the fibre. Noise {format_quantity(noise, fibre.unit, 2)} RMS.",
+        indicators={
+            "event_position": Indicator(None, "m", absent),
+            "dominant_frequency": Indicator(None, "Hz", absent),
+            "phase_peak": Indicator(None, "rad", absent) if fibre.is_phase else _not_phase(fibre),
+            "noise": Indicator(noise, fibre.unit, "RMS; the median along the fibre"),
+            "mains_locked": Indicator(0, "", _LOCKED_NOTE),
+        },
+        reasons=(f"This covers {covered.text}, and only where the fibre is coupled to a bar.",),
+        evidence=(profile(fibre, scanned, None),),
+        not_normal=next(iter(covered.doubts), None),
+    )
+
+
+def _not_phase(fibre: Fibre) -> Indicator:
+    why = f"the data is in {fibre.unit}, not phase" if fibre.unit else "for phase, pass --unit rad"
+    return Indicator(None, "rad", why)
+
+
+def _refusal(flag: str, reason: str, remedy: str) -> Measurement:
+    return Measurement(
+        summary=f"Cannot assess. {reason}", flags={flag: reason}, obstacle=Obstacle(reason, remedy)
+    )

@@ -1,0 +1,206 @@
+"""What each zone hears: its waveform free of drift, with its spectrum, peak and bursts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from creepage.core.samples import Floats, Samples, blocks
+from creepage.dsp.pulses import Pulses, find_pulses
+from creepage.dsp.streams import Spool, frames
+from creepage.methods.fibre.layout import Fibre, Zone
+from creepage.methods.fibre.scan import LOWEST_BIN, Scan, frame_powers, step_gain
+
+_EDGE = 12
+"""Samples at each end, where the envelope is not true."""
+_BURST_FRAME = 128
+_MOST_BURST_FRAMES = 100
+_HANN_BINS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    zone: Zone
+    wave: Samples
+    envelope: Samples
+    pulses: Pulses
+    frequencies_hz: Floats
+    spectrum: Floats
+    """The peak amplitude of a sine at each frequency; of the bursts alone, if there are any."""
+    dominant_hz: float
+    peak: float
+    peak_at: int
+    largest_step: float
+    rms: float
+    noise: float
+    steady: bool
+    """True for a tone, whose `peak` is its amplitude, free of noise."""
+    coloured: bool
+    """False where the bursts are white noise or steps, as fading makes them."""
+
+
+def hear(fibre: Fibre, scan: Scan, zones: Sequence[Zone]) -> Iterator[Sound]:
+    if not zones:
+        return
+    store = Spool((steps.transpose(1, 2, 0) for steps in fibre.listen(zones)), np.float32)
+    tracks = len(store) // fibre.times
+    ways = tracks // len(zones)
+    for number, zone in enumerate(zones):
+        heard = [_Track(store, fibre, tracks, number * ways + way) for way in range(ways)]
+        powers = [_mean_power(steps, scan.frame) for steps in heard]
+        # A disturbance that stretches no fibre overall cancels across its whole zone.
+        way = 0 if powers[0].sum() >= 0.25 * powers[-1].sum() else -1
+        yield _sound(zone, heard[way], powers[way], fibre.rate_hz, bool(scan.tone_bin[zone.typical]))
+
+
+@dataclass(frozen=True)
+class _Track:
+    """One of several signals that were stored block by block."""
+
+    store: Samples
+    fibre: Fibre
+    tracks: int
+    index: int
+
+    def __len__(self) -> int:
+        return self.fibre.times
+
+    def read(self, start: int, stop: int) -> Floats:
+        pieces, block = [], self.fibre.block
+        for first in range(start // block * block, stop, block):
+            length = min(block, len(self) - first)
+            origin = first * self.tracks + self.index * length - first
+            pieces.append(self.store.read(origin + max(start, first), origin + min(stop, first + length)))
+        return np.concatenate(pieces)
+
+
+def _sound(zone: Zone, steps: Samples, power: Floats, rate_hz: float, has_line: bool) -> Sound:
+    frame = 2 * len(power) - 2
+    power = _undone(power)
+    noise = float(np.sqrt(np.median(power[LOWEST_BIN:])))
+    wave = Spool((piece.real for piece in _analytic(steps, frame)), np.float32)
+    envelope = Spool((np.abs(piece) for piece in _analytic(steps, frame)), np.float32)
+    peak, peak_at = _highest(envelope)
+    pulses = find_pulses(wave, rate_hz)
+    rms = float(np.sqrt(power[LOWEST_BIN - 1 :].sum() / (len(power) - 1)))
+    steady, coloured, top = False, True, _highest_bump(power, 1)
+    if has_line:
+        amplitude = _line_amplitude(wave, frame, round(top), noise)
+        # Harmonics and noise ride on a tone; bursts and modulation rise well clear of it.
+        if steady := peak <= 1.3 * amplitude + 7 * noise:
+            peak = amplitude
+    if not steady:
+        if len(pulses) and len(wave) >= _BURST_FRAME and frame > _BURST_FRAME // 2:
+            loudest = pulses.peaks[np.argsort(-np.abs(pulses.heights))[:_MOST_BURST_FRAMES]]
+            burst_power = _burst_power(steps, loudest)
+            coloured = _rises(burst_power, len(loudest))
+            # A longer frame resolves a burst that rings for long, or is low in pitch.
+            if not has_line or top * _BURST_FRAME / frame > 2 * LOWEST_BIN:
+                power, frame = burst_power, _BURST_FRAME
+        top = _highest_bump(power, 1 + frame // 128 * (not has_line) * 2)
+    return Sound(
+        zone=zone,
+        wave=wave,
+        envelope=envelope,
+        pulses=pulses,
+        frequencies_hz=np.fft.rfftfreq(frame, 1 / rate_hz)[2:],
+        spectrum=np.sqrt(4 * _HANN_BINS * power[2:] / frame),
+        dominant_hz=top * rate_hz / frame,
+        peak=peak,
+        peak_at=peak_at,
+        largest_step=max(float(np.abs(block).max()) for _, block in blocks(steps)),
+        rms=rms,
+        noise=noise,
+        steady=steady,
+        coloured=coloured,
+    )
+
+
+def _mean_power(steps: Samples, frame: int) -> Floats:
+    total, count = np.zeros(frame // 2 + 1), 0
+    for _, rows in frames(steps, frame, frame // 2):
+        total, count = total + frame_powers(rows).sum(axis=0), count + len(rows)
+    return total / count
+
+
+def _burst_power(steps: Samples, peaks: np.ndarray) -> Floats:
+    starts = np.clip(peaks - _BURST_FRAME // 2, 0, len(steps) - _BURST_FRAME).tolist()
+    rows = np.array([steps.read(start, start + _BURST_FRAME) for start in starts])
+    return _undone(frame_powers(rows).mean(axis=0))
+
+
+def _undone(step_power: Floats) -> Floats:
+    """The spectrum of the signal, from that of its steps."""
+    return np.append(0, step_power[1:] / step_gain(2 * len(step_power) - 2)[1:])
+
+
+def _rises(power: Floats, count: int) -> bool:
+    bands = power[1:].reshape(8, -1).mean(axis=1)
+    return bool((bands > (3 + 20 / count) * np.minimum.accumulate(bands)).any())
+
+
+def _highest_bump(power: Floats, width: int) -> float:
+    """The fractional bin of the highest local maximum, so that drift's slope is passed over."""
+    window = np.hanning(width + 2)[1:-1]
+    smooth = np.convolve(np.pad(power[1:], width // 2, "reflect"), window, "valid")
+    logs = np.log(np.maximum(np.r_[smooth[0], smooth, smooth[-2]], 1e-300))
+    bins = np.arange(LOWEST_BIN - 1, len(power))
+    bumps = bins[logs[bins] > logs[bins - 1]]
+    if not len(bumps):
+        return float(bins[0])
+    top = int(bumps[logs[bumps].argmax()])
+    before, at, after = logs[top - 1 : top + 2]
+    return top + float((before - after) / (2 * (before - 2 * at + after)))
+
+
+def _line_amplitude(wave: Samples, frame: int, top: int, noise: float) -> float:
+    """Of the frames in which the tone is on, the median."""
+    bins = slice(max(1, top - 3), top + 4)
+    # The bin at half the rate has no mirror image.
+    weights = np.append(np.ones(frame // 2), 0.5)[bins]
+    sums = [
+        (frame_powers(rows)[:, bins] - noise**2) @ weights
+        for _, rows in frames(wave, frame, frame // 2)
+    ]
+    amplitudes = np.sqrt(4 * np.maximum(np.concatenate(sums), 0) / frame)
+    return float(np.median(amplitudes[amplitudes >= 0.5 * np.quantile(amplitudes, 0.98)]))
+
+
+def _analytic(steps: Samples, frame: int) -> Iterator[np.ndarray]:
+    """The steps added up again, as an analytic signal without what lies under the lowest bin."""
+    from scipy import fft
+
+    margin = 4 * frame
+    length = fft.next_fast_len(min(len(steps), 1 << 16) + 2 * margin, real=True)
+    cycles = np.fft.rfftfreq(length)[1:]
+    fade = np.sin(np.pi / 2 * np.clip((cycles * frame - 1) / (LOWEST_BIN - 2), 0, 1)) ** 2
+    gain = np.append(0, np.where(cycles < 0.5, 2, 1) * fade / -np.expm1(-2j * np.pi * cycles))
+    # Past each end the signal is mirrored about its own slope, so that drift leaves no kink.
+    window = np.hanning(frame // 4 + 2)[1:-1]
+    slopes = [
+        np.average(steps.read(at, at + len(window)), weights=window)
+        for at in (1, len(steps) - len(window))
+    ]
+    for start in range(0, len(steps), length - 2 * margin):
+        stop = min(start + length - 2 * margin, len(steps))
+        stretch = _mirrored(steps, start - margin, stop + margin, slopes)
+        yield fft.ifft(fft.rfft(stretch, length) * gain, length)[margin : margin + stop - start]
+
+
+def _mirrored(steps: Samples, start: int, stop: int, slopes: Sequence[float]) -> Floats:
+    """Steps `start` to `stop`, less their mean. The first step of a record was never seen."""
+    first, last = max(start, 1), min(stop, len(steps))
+    inside = steps.read(first, last).astype(np.float64)
+    before, after = first - start, stop - last
+    stretch = np.pad(inside, (before, after), "symmetric")
+    stretch[:before] = 2 * slopes[0] - stretch[:before]
+    stretch[len(stretch) - after :] = 2 * slopes[1] - stretch[len(stretch) - after :]
+    return stretch - stretch.mean()
+
+
+def _highest(envelope: Samples) -> tuple[float, int]:
+    best, step = (0.0, 0), 1 << 16
+    for start in range(_EDGE, len(envelope) - _EDGE, step):
+        values = envelope.read(start, min(start + step, len(envelope) - _EDGE))
+        best = max(best, (float(values.max()), start + int(values.argmax())))
+    return best
