@@ -7,6 +7,7 @@ MOST_LOADED_BYTES = 2 << 30
 MOST_SHEET_CELLS = 50_000_000
 MOST_CHANNELS = 100_000
 MOST_COLUMNS = 20_000
+MOST_PREAMBLE_ROWS = 10_000
 MOST_EXPANSION = 10_000
 """Declared size over stored size, for data that stays in its file and exceeds the load limit."""
 

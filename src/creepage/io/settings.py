@@ -15,9 +15,9 @@ _RATE = re.compile(
 )
 _INTERVAL = re.compile(
     r"(sampl(e|ing)(interval|period|time)|t(ime)?(interval|step|increment)|dt|deltat|xinc(rement)?"
-    r"|increment|interval|wfincrement|hresolution|horizontalinterval)s?"
+    r"|increment|t?interval|wfincrement|hresolution|horizontalinterval)s?"
 )
-_UNIT_KEYS = (
+UNIT_KEYS = (
     "unit",
     "units",
     "unitstring",
@@ -50,7 +50,7 @@ def setting(settings: Settings, *keys: str) -> float | str | None:
 
 
 def stated_signal_unit(settings: Settings) -> str | None:
-    return stated_unit(setting(settings, *_UNIT_KEYS))
+    return stated_unit(setting(settings, *UNIT_KEYS))
 
 
 def simulated_flag(texts: Iterable[object]) -> dict[str, str]:

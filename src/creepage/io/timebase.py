@@ -31,6 +31,10 @@ class Timing:
     def flagged(self, flags: dict[str, str]) -> "Timing":
         return replace(self, flags=self.flags | flags)
 
+    @property
+    def assumptions(self) -> dict[str, str]:
+        return {name: text for name, text in self.flags.items() if name in ASSUMED_SECONDS}
+
     def applied_to(self, recording: Recording) -> Recording:
         return replace(
             recording,
@@ -61,9 +65,7 @@ def timing_of(times_s: Times, stated_hz: float | None = None) -> Timing:
     if not step:
         step, slack, starts = _step_between_breaks(rising)
     if not step:
-        steps = np.diff(rising)
-        sentence = f"The time steps range from {steps.min():.4g} to {steps.max():.4g} s."
-        return Timing(None, times_s, flags={"irregular_time": sentence})
+        return irregular_timing(times_s)
     timing = Timing(float(f"{1 / step:.12g}"), filled, tuple(starts.tolist()))
     if stated_hz and abs(stated_hz * step - 1) <= max(slack, 1e-4):
         timing = replace(timing, rate_hz=stated_hz)
@@ -75,6 +77,24 @@ def timing_of(times_s: Times, stated_hz: float | None = None) -> Timing:
             {"time_reversed": "Time runs downwards; samples are in file order."}
         )
     return timing.flagged(_break_flags(rising, starts, step))
+
+
+def irregular_timing(times_s: Times) -> Timing:
+    steps = np.diff(times_s[np.isfinite(times_s)])
+    sentence = f"The time steps range from {steps.min():.4g} to {steps.max():.4g} s."
+    return Timing(None, times_s, flags={"irregular_time": sentence})
+
+
+def timing_of_unitless(times: Samples, stated_hz: float | None, name: str) -> Timing:
+    """Time in no stated unit is in seconds, unless it counts in whole numbers."""
+    if stated_hz is not None:
+        timing = timing_of_stored(times, 1.0, stated_hz)
+        return Timing(stated_hz) if "rate_mismatch" in timing.flags else timing
+    head = times.read(0, min(len(times), 1 << 16))
+    head = head[np.isfinite(head)]
+    if len(head) < 3 or (head == np.rint(head)).all():
+        return Timing(notes=(f"Time in {name} has no stated unit, so it gives no rate.",))
+    return timing_of_stored(times).flagged(ASSUMED_SECONDS)
 
 
 def timing_of_stored(times: Samples, factor: float = 1.0, stated_hz: float | None = None) -> Timing:
@@ -100,11 +120,13 @@ def looks_like_seconds(values: NDArray[np.floating]) -> bool:
     return timing.rate_hz is not None and "time_reversed" not in timing.flags and enough
 
 
-def is_counter(values: NDArray[np.floating]) -> bool:
-    """Whole numbers that rise by one, but for a few jumps."""
-    if len(values) < 3 or values[1] - values[0] < 1 or not (values == np.rint(values)).all():
+def is_counter(values: NDArray[np.floating], least: int = 3) -> bool:
+    """Whole numbers that rise by one step, but for a few jumps."""
+    values = values[np.isfinite(values)]
+    if len(values) < least or not (values == np.rint(values)).all():
         return False
-    return bool(np.mean(np.diff(values) == 1) >= 0.9)
+    steps = np.diff(values)
+    return not len(steps) or bool(np.mean(steps == max(1, np.median(steps[:99]))) >= 0.9)
 
 
 def _filled(times: Times, known: NDArray[np.bool_]) -> Times:

@@ -4,13 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from creepage.core.options import TableOptions
+from creepage.io.decoding import decode
 from creepage.io.failures import reading, require_file
 from creepage.io.limits import require_loadable
 from creepage.io.settings import simulated_flag
-from creepage.io.table.delimited import read_delimited
+from creepage.io.table.delimited import parse_text
+from creepage.io.table.mapping import mapped
 from creepage.io.table.model import Column, Table
 
 __all__ = ["Column", "Table", "read_table"]
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
@@ -19,5 +23,22 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     with reading(path):
         require_file(path)
         require_loadable(path.stat().st_size, path)
-        table = read_delimited(path, options)
-    return replace(table, flags={**table.flags, **simulated_flag(table.preamble)})
+        table = _read_by_signature(path, options)
+    texts = (*table.preamble, table.columns[0].name if table.columns else None)
+    table = replace(table, flags={**table.flags, **simulated_flag(texts)})
+    return mapped(table, options.columns) if options.columns else table
+
+
+def _read_by_signature(path: Path, options: TableOptions) -> Table:
+    """Not by suffix, because instruments save text as .xls."""
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature in _WORKBOOK_SIGNATURES:
+        from creepage.io.table.sheet import read_sheet
+
+        return read_sheet(path, options)
+    if signature == b"PAR1":
+        from creepage.io.table.parquet import read_parquet
+
+        return read_parquet(path, options)
+    return parse_text(decode(path.read_bytes(), options.encoding, path), str(path), options)

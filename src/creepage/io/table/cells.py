@@ -1,31 +1,18 @@
 """Cells to numbers, however people and programs spell them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-MISSING = (
-    "",
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "-nan",
-    "null",
-    "none",
-    "nat",
-)
+from creepage.core.options import TableOptions
+
+MISSING = ("", *"- -- --- – — ? na n/a n.a. n.a #n/a #na nan -nan null none nat".split())
 """Cells that say "no value", in lower case."""
 
 _GROUPS = "['’ \u00a0\u202f\u2009]"
@@ -56,18 +43,53 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if not votes else "." if votes > 0 else ","
 
 
+def stated_decimal(options: TableOptions) -> str | None:
+    return {"point": ".", "comma": ","}.get(options.decimal or "", options.decimal)
+
+
+# Arrow's own conversions import pandas, which takes longer than reading most files.
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_numpy(cells: pa.ChunkedArray | pa.Array, dtype: type[np.number]) -> NDArray[Any]:
+    """A copy of cells that hold no nulls."""
+    cast = cells.cast(pa.from_numpy_dtype(dtype), safe=False)
+    chunks = (np.from_dlpack(chunk) for chunk in getattr(cast, "chunks", [cast]) if len(chunk))
+    return np.concatenate([np.empty(0, dtype), *chunks])
+
+
+def to_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (offsets, b"".join(encoded))))
+
+
+def to_mask(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
+    """False where null."""
+    return to_numpy(pc.and_kleene(flags, flags.is_valid()), np.uint8).view(bool)
+
+
+def first_true(flags: pa.ChunkedArray) -> int | None:
+    mask = to_mask(flags)
+    return int(mask.argmax()) if mask.any() else None
+
+
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+    return pc.coalesce(pc.utf8_trim_whitespace(cells.cast(pa.string())), to_array([""])[0])
 
 
-def first_true(mask: pa.ChunkedArray) -> int | None:
-    row: int = pc.index(mask, True).as_py()
-    return None if row < 0 else row
+def is_filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
+    if not pa.types.is_string(cells.type):
+        return to_mask(cells.is_valid())
+    return to_mask(pc.and_not(pc.binary_length(cells).cast(pa.bool_()), pc.utf8_is_space(cells)))
 
 
 def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     text = as_text(cells)
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
+    missing = pc.is_in(pc.utf8_lower(text), to_array(MISSING))
+    return pc.if_else(missing, pa.nulls(1, pa.string())[0], text)
 
 
 def to_numbers(
@@ -77,19 +99,21 @@ def to_numbers(
         raise BadCell(first_true(cells.is_valid()) or 0, "is a date or a time, not a number")
     if not pa.types.is_string(cells.type):
         return _floats(cells)
-    try:
-        if decimal != ",":
-            return _floats(cells)
-        if not pc.any(pc.match_substring(cells, ".")).as_py():
-            return _floats(pc.replace_substring(cells, ",", "."))
-    except pa.ArrowInvalid:
-        pass
-    return _spelt_numbers(without_missing(cells), decimal, unit)
+    for prepare in (lambda same: same, without_missing):
+        text = prepare(cells)
+        with suppress(pa.ArrowInvalid):
+            if decimal != ",":
+                return _floats(text)
+            if first_true(pc.match_substring(text, ".")) is None:
+                return _floats(pc.replace_substring(text, ",", "."))
+    return _spelt_numbers(text, decimal, unit)
 
 
 def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
-    floats = cells.cast(pa.float64(), safe=False).fill_null(np.nan)
-    return np.concatenate([np.empty(0), *(np.from_dlpack(chunk) for chunk in floats.chunks)])
+    floats = cells.cast(pa.float64(), safe=False)
+    if floats.null_count:
+        floats = pc.coalesce(floats, from_numpy(np.array([np.nan]))[0])
+    return to_numpy(floats, np.float64)
 
 
 def _spelt_numbers(
@@ -98,8 +122,8 @@ def _spelt_numbers(
     """The slow path: stray spaces, grouped digits, a true minus, the column's unit repeated."""
     text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "∞", "inf")
     if unit:
-        text = pc.replace_substring_regex(text, rf"\s*\Q{unit}\E$", "")
-    text = pc.utf8_ltrim(text, "'")
+        text = pc.replace_substring_regex(text, rf"\s*(?:{_spellings(unit)})$", "")
+    text = pc.replace_substring_regex(text, r"""^'|^="(.*)"$""", r"\1")
     point, comma = (pc.match_substring_regex(text, f"^(?:{_NUMBER[m]}|{_INFINITE})$") for m in ".,")
     if (row := first_true(pc.invert(pc.or_(point, comma)))) is not None:
         raise BadCell(row, "is not a number; correct it or leave the cell empty")
@@ -124,3 +148,7 @@ def _spelt_numbers(
     text = pc.replace_substring_regex(text, _GROUPS, "")
     from_comma = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     return _floats(pc.if_else(with_comma, from_comma, pc.replace_substring(text, ",", "")))
+
+
+def _spellings(unit: str) -> str:
+    return re.sub("[uµμ]", "[uµμ]", re.escape(unit))

@@ -1,7 +1,8 @@
 """A table whose cells are converted only when asked for, so that text stays as written."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
 from creepage.io.names import key_of
-from creepage.io.table.cells import BadCell, as_text, to_numbers
+from creepage.io.table.cells import BadCell, as_text, to_numbers, to_numpy
+from creepage.io.table.dates import is_day_and_clock, to_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,8 @@ class Table:
     options: TableOptions = field(default_factory=TableOptions)
     decimal: str | None = None
     """The decimal mark that the file as a whole shows, if it does."""
+    unfinished: bool = False
+    """Whether the text ends without a line break, as a cut file does."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -87,13 +91,15 @@ class Table:
         except BadCell as bad:
             raise self._error(column, bad) from None
 
-    def times(self, column: Column | str) -> NDArray[np.datetime64]:
-        """As `datetime64[ns]`, NaT where empty. Times with an offset become UTC."""
-        from creepage.io.table.dates import to_times
+    def times(self, column: Column | str, *, relative: bool = False) -> NDArray[np.datetime64]:
+        """As `datetime64[ns]`, NaT where empty. Times with an offset become UTC.
 
-        column = self._column(column)
+        A column of dates and one of times of day beside it are joined, whichever is asked for.
+        With `relative`, only the differences between the times need be right.
+        """
+        column = self._with_time_of_day(self._column(column))
         try:
-            return to_times(column.cells, self.options.date_order)
+            return to_times(column.cells, self.options.date_order, relative=relative)
         except BadCell as bad:
             raise self._error(column, bad) from None
 
@@ -106,7 +112,7 @@ class Table:
     def categories(self, column: Column | str) -> tuple[NDArray[np.int32], list[str]]:
         """`text` as an index into the distinct texts, which is quicker to group by."""
         encoded = pc.dictionary_encode(as_text(self._column(column).cells).combine_chunks())
-        return np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+        return to_numpy(encoded.indices, np.int32), encoded.dictionary.to_pylist()
 
     def place(self, row: int, column: Column | str | None = None) -> str:
         """The file, line and column of a row counted from 0, to begin a message."""
@@ -116,6 +122,16 @@ class Table:
 
     def _column(self, column: Column | str) -> Column:
         return self.require(column) if isinstance(column, str) else column
+
+    def _with_time_of_day(self, column: Column) -> Column:
+        for left, right in pairwise(self.columns):
+            for day, clock in ((left, right), (right, left)):
+                if column in (day, clock) and is_day_and_clock(day.cells, clock.cells):
+                    joined = pc.binary_join_element_wise(
+                        as_text(day.cells), as_text(clock.cells), " "
+                    )
+                    return replace(column, cells=joined)
+        return column
 
     def _error(self, column: Column, bad: BadCell) -> InputError:
         value = str(column.cells[bad.row].as_py()).strip()[:60]

@@ -1,0 +1,119 @@
+"""A block of cells and its header, made into a table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+from creepage.io.names import key_of, split_unit
+from creepage.io.table.cells import from_numpy, is_filled, to_mask
+from creepage.io.table.header import Header
+from creepage.io.table.kinds import EMPTY, Row, cell_at, kind_of, unit_in
+from creepage.io.table.layout import Body
+from creepage.io.table.model import Column, Table
+
+_MOST_FOOTER_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Block:
+    """Every row from the first of the data to the end of the file, by columns."""
+
+    cells: list[pa.ChunkedArray]
+    lines: NDArray[np.int64]
+
+    def row(self, index: int) -> Row:
+        values = (column[index].as_py() for column in self.cells)
+        return ["" if value is None else str(value).strip() for value in values]
+
+
+def make_column(position: int, name: str, unit: str | None, cells: pa.ChunkedArray) -> Column:
+    name = " ".join(name.split())
+    label, own_unit = split_unit(name)
+    return Column(position, name or None, key_of(label), label, own_unit or unit or None, cells)
+
+
+def table_of(block: Block, header: Header, body: Body, **fields: Any) -> Table:
+    """`fields` are those of `Table` that only the format knows."""
+    keep, notes = _data_rows(block, header, body)
+    if not keep.any():
+        raise InputError(f"{fields['source']} has no rows of data.")
+    lines, columns = block.lines[keep], []
+    rows = None if keep[: len(lines)].all() else from_numpy(np.flatnonzero(keep))
+    for index, cells in enumerate(block.cells):
+        cells = cells[: len(lines)] if rows is None else cells.take(rows)
+        name = cell_at(header.names, index)
+        if index >= header.side_columns and (name or index in body.used or is_filled(cells).any()):
+            unit = header.units.get(index) or _unit_of_cells(cells)
+            columns.append(make_column(index + 1, name, unit, cells))
+    word = "line" if fields["format"] == "text" else "row"
+    naming = "with names above" if header.names else "with no names"
+    notes = [f"Data from {word} {lines[0]:,} to {lines[-1]:,}, {naming}.", *notes]
+    return Table(
+        columns=tuple(columns),
+        lines=lines,
+        preamble=tuple(" ".join(filter(None, row)) for row in header.preamble),
+        settings=header.settings,
+        **fields | {"notes": (*fields.get("notes", ()), *notes)},
+    )
+
+
+def _data_rows(block: Block, header: Header, body: Body) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which rows are neither empty, nor comments, nor the header again, nor a footer."""
+    keep, notes = ~_blank_rows(block), []
+    for index in _suspects(block, header, body):
+        row = block.row(index)
+        repeated = any(_same_cells(row, written) for written in (*header.rows, *header.preamble))
+        remark = cell_at(row, body.used[0]).startswith("#") and not body.is_data(row)
+        keep[index] &= not (repeated or remark)
+    keep[0] &= not header.numbered
+    footer = []
+    for index in np.flatnonzero(keep)[: -_MOST_FOOTER_ROWS - 1 : -1].tolist():
+        if not body.is_footer(row := block.row(index)):
+            break
+        keep[index] = False
+        footer.append(" ".join(filter(None, row))[:40])
+    if footer:
+        notes.append(f'{len(footer)} row(s) below the data are left out, from "{footer[-1]}".')
+    return keep, notes
+
+
+def _blank_rows(block: Block) -> NDArray[np.bool_]:
+    blank = np.ones(len(block.lines), bool)
+    for cells in block.cells:
+        if len(rows := np.flatnonzero(blank)):
+            blank[rows] = ~is_filled(cells if blank.all() else cells.take(from_numpy(rows)))
+    return blank
+
+
+def _suspects(block: Block, header: Header, body: Body) -> list[int]:
+    """Rows that begin as a comment or as a row of the header does."""
+    first = body.used[0]
+    if not pa.types.is_string(block.cells[first].type):
+        return []
+    cells = block.cells[first]
+    suspect = to_mask(pc.starts_with(cells, "#"))
+    for word in {cell_at(row, first) for row in (*header.rows, *header.preamble[:20])} - {""}:
+        suspect |= to_mask(pc.starts_with(cells, word))
+    if first not in body.typed:
+        # Assets may well be named "#1", but their rows hold values.
+        for index in list(body.typed)[:1]:
+            if suspect.any() and pa.types.is_string(block.cells[index].type):
+                suspect &= ~to_mask(pc.match_substring_regex(block.cells[index], r"^\s*[-+]?\d"))
+    rows: list[int] = np.flatnonzero(suspect).tolist()
+    return rows
+
+
+def _same_cells(row: Row, other: Row) -> bool:
+    return list(filter(None, row)) == list(filter(None, other))
+
+
+def _unit_of_cells(cells: pa.ChunkedArray) -> str | None:
+    """The unit that the first cells carry, as in `12.5 mA`."""
+    texts = (str(cell or "").strip() for cell in cells[:3].to_pylist())
+    units = {unit_in(text) for text in texts if kind_of(text) != EMPTY}
+    return units.pop() if len(units) == 1 else None

@@ -1,0 +1,131 @@
+"""Where the block of data starts among a file's rows, and what each of its columns holds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from creepage.core.errors import InputError
+from creepage.io.limits import MOST_PREAMBLE_ROWS
+from creepage.io.table.kinds import EMPTY, TEXT, TYPED, Row, cell_at, is_label, kind_of
+
+SAMPLED_ROWS = 60
+_LOOK_AHEAD = 40
+_SUMMARY = re.compile(
+    r"(grand |sub)?total|sum(me)?|mean|average|avg|mittelwert|gesamt|min(imum)?|max(imum)?|median",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    """What a typical row of data looks like."""
+
+    typed: dict[int, str]
+    """The kind of each column that holds numbers or dates."""
+    used: tuple[int, ...]
+    width: int
+
+    def matches(self, row: Row) -> bool:
+        if not self.typed:
+            return all(cell_at(row, index) for index in self.used) and not is_comment(row)
+        return all(kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
+
+    def has_values(self, row: Row) -> bool:
+        return any(kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
+
+    def is_labelled(self, row: Row) -> bool:
+        """Whether words lead the row where the data has a value: a setting, a name or a sum."""
+        first = self.used[0]
+        return first in self.typed and is_label(cell_at(row, first))
+
+    def is_data(self, row: Row) -> bool:
+        """Data, even with gaps or a mistyped cell, as opposed to a title or a footer."""
+        if not self.typed:
+            return sum(map(bool, row)) >= min(2, len(self.used)) and not is_comment(row)
+        if len(self.used) == 1:
+            return not self.is_labelled(row)
+        return self.has_values(row) and not self.is_labelled(row)
+
+    def is_footer(self, row: Row) -> bool:
+        first = next(filter(None, row), "")
+        if _SUMMARY.fullmatch(first.rstrip(":")) or self.is_labelled(row):
+            return True
+        return not self.is_data(row) and sum(map(bool, row)) < min(3, len(self.used))
+
+
+def is_comment(row: Row) -> bool:
+    return cell_at(row, 0).startswith(("# ", "##", "//", "% "))
+
+
+def body_of(sample: Iterable[Row]) -> Body | None:
+    """The commonest shape among rows from all over a file; later and fuller ones count more."""
+    votes: Counter[tuple[str, ...]] = Counter()
+    widths: dict[tuple[str, ...], Counter[int]] = {}
+    for place, row in enumerate(filter(any, sample), 1):
+        kinds = [kind_of(cell) for cell in row]
+        while kinds and kinds[-1] == EMPTY:
+            kinds.pop()
+        weight = sum(3 if kind in TYPED else kind == TEXT for kind in kinds)
+        votes[tuple(kinds)] += place * weight * (not is_comment(row))
+        widths.setdefault(tuple(kinds), Counter())[len(row)] += 1
+    if not +votes:
+        return None
+    shape = votes.most_common(1)[0][0]
+    return Body(
+        typed={index: kind for index, kind in enumerate(shape) if kind in TYPED},
+        used=tuple(index for index, kind in enumerate(shape) if kind != EMPTY),
+        width=widths[shape].most_common(1)[0][0],
+    )
+
+
+def split_head(rows: Iterator[Row], body: Body, place: object) -> tuple[list[Row], list[Row]]:
+    """The rows above the data, and the first rows of data."""
+    head: list[Row] = []
+    for row in islice(rows, MOST_PREAMBLE_ROWS):
+        head.append(row)
+        if body.matches(row):
+            break
+    else:
+        raise InputError(
+            f"{place} shows no block of data in its first {MOST_PREAMBLE_ROWS:,} rows, which is "
+            "the limit; remove what comes before the data."
+        )
+    start = len(head) - 1
+    head += islice(rows, max(2, min(_LOOK_AHEAD, 20_000 // body.width)))
+    if not body.typed:
+        start += 1
+    else:
+        start = _first_data_row(head, _past_numeric_preamble(head, start, body), body)
+    return head[:start], head[start:]
+
+
+def _past_numeric_preamble(head: list[Row], anchor: int, body: Body) -> int:
+    """Settings may look like data; a new header below a few such rows shows that they were not."""
+    for index in range(anchor + 1, len(head)):
+        row = head[index]
+        names = {cell_at(row, column) for column in body.typed}
+        if row in head[:anchor] or len(names) < len(body.typed) or not all(map(is_label, names)):
+            continue
+        above = sum(map(body.matches, head[anchor:index]))
+        below = [i for i in range(index, len(head)) if body.matches(head[i])]
+        # One word in one column is more likely a bad cell, unless it starts a new paragraph.
+        if len(below) > above and (len(names) > 1 or not any(head[index - 1])):
+            anchor = below[0]
+    return anchor
+
+
+def _first_data_row(head: list[Row], anchor: int, body: Body) -> int:
+    """Rows just above the first typical one are data too, if they have gaps or a slip."""
+    start = anchor
+    for index in reversed(range(anchor)):
+        row = head[index]
+        if not any(row):
+            continue
+        worded = sum(is_label(cell_at(row, column)) for column in body.typed)
+        lone = len(row) == 1 < len(body.used)
+        if body.is_labelled(row) or 2 * worded > len(body.typed) or lone or is_comment(row):
+            break
+        start = index
+    return start
