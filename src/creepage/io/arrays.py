@@ -1,6 +1,7 @@
 """Named arrays and settings, as NumPy, HDF5 and MAT files hold them, to a recording."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,28 +9,39 @@ from typing import Any
 import numpy as np
 
 from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Grid, Recording
-from creepage.core.samples import ArraySamples, Samples
+from creepage.core.samples import Samples, Scaled
 from creepage.core.units import parse_unit
-from creepage.io.lazy import Matrix, MatrixColumn, Vector, converter_range
+from creepage.io.lazy import MOST_TABLE_COLUMNS, Matrix, MatrixColumn, Vector, converter_range
 from creepage.io.limits import require_few_channels
-from creepage.io.names import INDEX_KEYS, TIME_KEYS, key_of, split_unit
+from creepage.io.names import is_time_name, key_of, split_unit
+from creepage.io.rates import is_wanted, left_out
 from creepage.io.settings import Settings, simulated_flag, stated_rate_hz, stated_signal_unit
-from creepage.io.timebase import ASSUMED_SECONDS, Timing, looks_like_seconds, timing_of_stored
+from creepage.io.timebase import (
+    Timing,
+    looks_like_seconds,
+    timing_of,
+    timing_of_stored,
+    timing_of_unitless,
+)
 
 _POSITION_KEYS = {"distance", "distances", "position", "positions", "depth"}
-_MOST_TABLE_COLUMNS = 16
-"""A wider array is an image of pulses or positions, whose first column is never time."""
+_AXIS_KEYS = _POSITION_KEYS | {"index", "idx", "sampleindex", "samplenumber"}
+_LEAST_SIGNAL = 64
+"""A shorter array beside the signal is a setting, and not worth a flag."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Named:
-    """One array of a file. A name with slashes or dots is a path to it."""
+    """One array of a file. A name with slashes is a path to it."""
 
     name: str | None
     data: Samples
     dtype: np.dtype[Any]
     settings: Settings = field(default_factory=dict)
+    factor: float = 1.0
+    offset: float = 0.0
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -38,6 +50,10 @@ class Named:
     @property
     def leaf(self) -> str:
         return (self.name or "").rsplit("/", 1)[-1]
+
+    @property
+    def group(self) -> str:
+        return (self.name or "").rpartition("/")[0]
 
     @property
     def key(self) -> str:
@@ -83,117 +99,107 @@ def scalar_of(value: Any) -> float | str | None:
     return float(item) if array.dtype.kind in "iufb" else None
 
 
-def recording_of(arrays: Sequence[Named], settings: Settings, place: str, format: str) -> Recording:
-    """The largest array, with those that share an axis with it."""
-    clocks = [
-        a for a in arrays if len(a.shape) == 1 and (a.key in TIME_KEYS or a.dtype.kind == "M")
-    ]
-    signals = [a for a in arrays if not any(a is clock for clock in clocks) and not _is_axis(a)]
+def recording_of(
+    arrays: Sequence[Named], settings: Settings, place: str, format: str, options: ReadOptions
+) -> Recording:
+    """The largest array, or the one that `--channel` names, with those that share an axis."""
+    clocks = [array for array in arrays if _is_clock(array)]
+    signals = [array for array in arrays if not _is_clock(array) and not _is_axis(array)]
     if not signals:
         raise InputError(f"{place} holds no array of real numbers in one or two dimensions.")
-    main = max(signals, key=lambda array: math.prod(array.shape))
-    settings = {**settings, **main.settings}
-    clock = next((c for c in clocks if c.shape[0] in main.shape), None)
-    stated_hz = stated_rate_hz(settings)
-    kept = [a for a in signals if _belongs(a, main, stated_hz)]
+    wanted = [a for a in signals if is_wanted(a.name, options) or is_wanted(a.leaf, options)]
+    main = max(wanted or signals, key=lambda array: math.prod(array.shape))
+    stated_hz = stated_rate_hz(main.settings) or stated_rate_hz(settings)
+    fitting = [clock for clock in clocks if clock.shape[0] in main.shape]
+    clock = max(fitting, key=lambda clock: clock.group == main.group, default=None)
+    timing = Timing(stated_hz) if clock is None else clock_timing(clock, stated_hz)
+    kept = [array for array in signals if _belongs(array, main, clock, clocks, stated_hz)]
     kept.sort(key=lambda array: len(array.shape), reverse=True)
-    shared_unit = stated_signal_unit(settings)
+    leaves = Counter(array.leaf for array in signals)
     channels, grid = [], None
-    timing = Timing(stated_hz) if clock is None else _timing(clock, stated_hz)
     for array in kept:
         # A unit for the whole file is not that of a reference beside the signal.
-        reference = array is not main and len(main.shape) == 2
-        reference |= array.key == "voltage" and len(kept) > 1
-        unit = array.unit or (None if reference else shared_unit)
-        name = array.leaf if sum(a.leaf == array.leaf for a in kept) == 1 else array.name
-        if not isinstance(array.data, Matrix):
-            channels.append(Channel(name or None, unit, array.data, converter_range(array.dtype)))
-            continue
-        columns = _columns(array, unit, clock, place)
-        if array is main:
-            grid = _grid(array.data, unit, arrays)
-            if clock is None and stated_hz is None and _leads_with_time(columns):
-                timing = timing_of_stored(columns.pop(0).samples).flagged(ASSUMED_SECONDS)
+        reference = array.shape != main.shape or (array.key == "voltage" and len(kept) > 1)
+        unit = array.unit or (None if reference else stated_signal_unit(settings))
+        name = array.leaf if leaves[array.leaf] == 1 else array.name
+        columns = _channels(array, name or None, unit, clock, place)
+        if array is main and isinstance(array.data, Matrix):
+            grid = _grid(array, unit, arrays)
+            if clock is None and _leads_with_time(columns):
+                timing = timing_of_unitless(columns.pop(0).samples, stated_hz, "the first column")
         channels += columns
-    left_out = [a.name or "" for a in signals if not any(a is k for k in kept)]
-    notes = [f"Left out, being of another length or rate: {', '.join(left_out[:12])}."] * bool(
-        left_out
-    )
-    if grid:
-        notes.append(
-            f"An array of {main.shape[0]:,} by {main.shape[1]:,}; channels are numbered along the side that is not time."
-        )
+    others = [a.name for a in signals if a not in kept and math.prod(a.shape) >= _LEAST_SIGNAL]
+    texts = (value for own in (settings, *(a.settings for a in arrays)) for value in own.values())
     recording = Recording(
         channels=tuple(channels),
         rate_hz=None,
         format=format,
         grid=grid,
-        attributes=settings,
-        flags=simulated_flag(
-            v for s in (settings, *(a.settings for a in arrays)) for v in s.values()
-        ),
-        notes=tuple(notes),
+        attributes={**settings, **main.settings},
+        flags=simulated_flag(texts) | ({} if wanted else left_out(others)),
+        notes=(f"An array of {main.shape[0]:,} by {main.shape[-1]:,}.",) * (grid is not None),
     )
     return timing.applied_to(recording)
 
 
+def clock_timing(clock: Named, stated_hz: float | None) -> Timing:
+    if clock.dtype.kind == "M" and isinstance(clock.data, Vector):
+        stamps = clock.data.stored(0, len(clock.data))
+        return timing_of((stamps - stamps[0]) / np.timedelta64(1, "s"), stated_hz)
+    unit = parse_unit((clock.unit or "").partition(" since ")[0])
+    if unit is not None and unit.base == "s":
+        return timing_of_stored(clock.data, unit.factor, stated_hz)
+    return timing_of_unitless(clock.data, stated_hz, f'"{clock.name}"')
+
+
+def _is_clock(array: Named) -> bool:
+    return len(array.shape) == 1 and (is_time_name(array.leaf) or array.dtype.kind == "M")
+
+
 def _is_axis(array: Named) -> bool:
-    return len(array.shape) == 1 and _position_key(array) in _POSITION_KEYS | (
-        INDEX_KEYS - {"samples", "sample", "record", "points", "scan", "id"}
-    )
+    return len(array.shape) == 1 and _position_key(array) in _AXIS_KEYS
 
 
 def _position_key(array: Named) -> str:
-    return (
-        array.key.removesuffix("m") if array.key.removesuffix("m") in _POSITION_KEYS else array.key
-    )
+    bare = array.key.removesuffix("m")
+    return bare if bare in _POSITION_KEYS else array.key
 
 
-def _belongs(array: Named, main: Named, rate_hz: float | None) -> bool:
+def _belongs(
+    array: Named, main: Named, clock: Named | None, clocks: list[Named], rate_hz: float | None
+) -> bool:
+    own_clock = any(other.group == array.group and other is not clock for other in clocks)
+    if array.group != main.group and own_clock:
+        return False
     if stated_rate_hz(array.settings) not in (None, rate_hz) and len(main.shape) == 1:
         return False
     return array.shape == main.shape or (len(array.shape) == 1 and array.shape[0] in main.shape)
 
 
-def _timing(clock: Named, stated_hz: float | None) -> Timing:
-    if clock.dtype.kind == "M" and isinstance(clock.data, Vector):
-        stamps = clock.data.stored(0, len(clock.data))
-        seconds = (stamps - stamps[0]) / np.timedelta64(1, "s")
-        return timing_of_stored(ArraySamples(seconds), 1.0, stated_hz)
-    unit = parse_unit(clock.unit)
-    if unit is not None and unit.base == "s":
-        return timing_of_stored(clock.data, unit.factor, stated_hz)
-    if stated_hz is not None:
-        timing = timing_of_stored(clock.data, 1.0, stated_hz)
-        return Timing(stated_hz) if "rate_mismatch" in timing.flags else timing
-    head = clock.data.read(0, min(len(clock.data), 4096))
-    if (head == np.rint(head)).all():
-        return Timing(
-            notes=(f'"{clock.name}" holds whole numbers in no stated unit, so gives no rate.',)
-        )
-    return timing_of_stored(clock.data).flagged(ASSUMED_SECONDS)
-
-
-def _columns(array: Named, unit: str | None, clock: Named | None, place: str) -> list[Channel]:
-    matrix = array.data
-    assert isinstance(matrix, Matrix)
-    length = max(matrix.shape) if clock is None else len(clock.data)
-    if len(matrix) != length:
+def _channels(
+    array: Named, name: str | None, unit: str | None, clock: Named | None, place: str
+) -> list[Channel]:
+    """Time runs along the clock's side of a matrix, or else along the longer one."""
+    limits, matrix = converter_range(array.dtype), array.data
+    if not isinstance(matrix, Matrix):
+        return [Channel(name, None, matrix, limits).scaled(array.factor, unit, array.offset)]
+    if len(matrix) != (max(matrix.shape) if clock is None else len(clock.data)):
         matrix = matrix.transpose()
     require_few_channels(matrix.shape[1], place)
-    limits = converter_range(array.dtype)
-    return [Channel(None, unit, MatrixColumn(matrix, i), limits) for i in range(matrix.shape[1])]
+    columns = (Channel(None, None, MatrixColumn(matrix, i), limits) for i in range(matrix.shape[1]))
+    return [column.scaled(array.factor, unit, array.offset) for column in columns]
 
 
 def _leads_with_time(columns: list[Channel]) -> bool:
     first = columns[0].samples
-    return len(columns) <= _MOST_TABLE_COLUMNS and looks_like_seconds(
+    return len(columns) <= MOST_TABLE_COLUMNS and looks_like_seconds(
         first.read(0, min(len(first), 1 << 16))
     )
 
 
-def _grid(matrix: Matrix, unit: str | None, arrays: Sequence[Named]) -> Grid:
-    grid = Grid(matrix, matrix.shape[1], unit)
+def _grid(matrix: Named, unit: str | None, arrays: Sequence[Named]) -> Grid:
+    rows = matrix.data if matrix.factor == 1 else Scaled(matrix.data, matrix.factor, matrix.offset)
+    grid = Grid(rows, matrix.shape[1], unit)
     for axis in arrays:
         metres = _position_key(axis) != axis.key or axis.unit == "m"
         if metres and _position_key(axis) in _POSITION_KEYS and axis.shape == matrix.shape[1:]:

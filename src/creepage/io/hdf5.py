@@ -1,5 +1,6 @@
-"""HDF5 files of plain arrays."""
+"""HDF5 files: those of fibre interrogators, MATLAB 7.3, and plain arrays."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,30 +9,69 @@ import h5py
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Recording
 from creepage.io.arrays import Named, named_arrays, recording_of, scalar_of
-from creepage.io.limits import require_backed
+from creepage.io.hdf5_nodes import attributes_of, require_stored
+from creepage.io.interrogator import read_interrogator
+from creepage.io.settings import setting
+
+_LONGEST_TEXT = 10_000
 
 
 def read_hdf5(path: Path, options: ReadOptions) -> Recording:
     # h5py closes the file once the last of its datasets is collected.
-    file = h5py.File(path, "r", locking=False)
-    arrays: list[Named] = []
-    settings = attributes_of(file)
+    file, place = h5py.File(path, "r", locking=False), str(path)
+    if recording := read_interrogator(file, place):
+        return recording
+    datasets: dict[str, h5py.Dataset] = {}
+    by_group = {"": attributes_of(file)}
 
     def visit(name: str, node: Any) -> None:
-        if not isinstance(node, h5py.Dataset):
-            for key, value in attributes_of(node).items():
-                settings.setdefault(key, value)
-        elif node.size == 1:
-            if (scalar := scalar_of(node[()])) is not None:
-                settings.setdefault(name.rsplit("/", 1)[-1], scalar)
-        elif node.size:
-            require_backed(node.nbytes, node.id.get_storage_size(), f'{path}, dataset "{name}"')
-            arrays.extend(named_arrays(name, node, str(path), attributes_of(node)))
+        group, _, leaf = name.rpartition("/")
+        if isinstance(node, h5py.Group):
+            by_group[name] = attributes_of(node)
+        elif isinstance(node, h5py.Dataset) and node.size and not name.startswith("#"):
+            require_stored(node, place)
+            if (value := _setting(node)) is not None:
+                by_group[group].setdefault(leaf, value)
+            elif node.attrs.get("MATLAB_class") not in (b"char", b"logical"):
+                datasets[name] = node
 
     file.visititems(visit)
-    return recording_of(arrays, settings, str(path), "HDF5")
+    arrays = [a for name, node in datasets.items() for a in _arrays(name, node, by_group, place)]
+    matlab = any("MATLAB_class" in node.attrs for node in datasets.values())
+    settings = _agreed(by_group, datasets) | by_group[""]
+    return recording_of(arrays, settings, place, "MAT 7.3" if matlab else "HDF5", options)
 
 
-def attributes_of(node: Any) -> dict[str, float | str]:
-    scalars = ((name, scalar_of(node.attrs[name])) for name in node.attrs)
-    return {name: value for name, value in scalars if value is not None}
+def _setting(node: h5py.Dataset) -> float | str | None:
+    if node.attrs.get("MATLAB_class") == b"char" and node.size <= _LONGEST_TEXT:
+        return "".join(map(chr, node[()].ravel()))
+    return scalar_of(node[()]) if node.size == 1 else None
+
+
+def _arrays(name: str, node: h5py.Dataset, by_group: dict[str, Any], place: str) -> list[Named]:
+    """A dataset inherits the settings of the groups that it lies in, but for the root."""
+    settings, parts = attributes_of(node), name.split("/")
+    for depth in range(len(parts) - 1, 0, -1):
+        settings |= {
+            k: v for k, v in by_group["/".join(parts[:depth])].items() if k not in settings
+        }
+    # MATLAB stores columns first.
+    arrays = named_arrays(name, node, place, settings, transposed="MATLAB_class" in node.attrs)
+    # The packing of NetCDF, and of Keysight's oscilloscopes.
+    factor, offset = (
+        setting(settings, "scalefactor", "yinc"),
+        setting(settings, "addoffset", "yorg"),
+    )
+    if isinstance(factor, float) and node.dtype.kind in "iu":
+        return [replace(array, factor=factor, offset=float(offset or 0)) for array in arrays]
+    return arrays
+
+
+def _agreed(by_group: dict[str, Any], datasets: dict[str, Any]) -> dict[str, float | str]:
+    """Settings from groups of metadata alone, where no two of them disagree."""
+    with_data = {name[:at] for name in datasets for at, mark in enumerate(name) if mark == "/"}
+    seen: dict[str, set[float | str]] = {}
+    for group in by_group.keys() - with_data - {""}:
+        for name, value in by_group[group].items():
+            seen.setdefault(name, set()).add(value)
+    return {name: values.pop() for name, values in sorted(seen.items()) if len(values) == 1}

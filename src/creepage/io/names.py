@@ -38,6 +38,13 @@ def key_of(name: str) -> str:
     return re.sub(r"[\W_]+", "", plain) or plain.strip()
 
 
+def is_time_name(name: str) -> bool:
+    """`Time`, `t (ms)` or `time_s`, but not a temperature `T (°C)`."""
+    label, unit = split_unit(name)
+    parsed = parse_unit(unit)
+    return key_of(label) in TIME_KEYS and (unit is None or bool(parsed and parsed.base == "s"))
+
+
 def is_unit(text: str) -> bool:
     return (parse_unit(text) is not None and text != "1") or bool(_OTHER_UNITS.fullmatch(text))
 

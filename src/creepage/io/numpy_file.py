@@ -24,10 +24,10 @@ def read_numpy(path: Path, options: ReadOptions) -> Recording:
     file = OpenFile(path)
     is_archive = file.stream.read(2) == b"PK"
     file.stream.seek(0)
-    return _read_archive(file) if is_archive else _read_single(file)
+    return (_read_archive if is_archive else _read_single)(file, options)
 
 
-def _read_single(file: OpenFile) -> Recording:
+def _read_single(file: OpenFile, options: ReadOptions) -> Recording:
     place = str(file.path)
     shape, transposed, dtype = _header(file.stream)
     if dtype.hasobject:
@@ -41,11 +41,11 @@ def _read_single(file: OpenFile) -> Recording:
     arrays = named_arrays(
         None, RawArray(file, offset, dtype, shape), place, {}, transposed=transposed
     )
-    recording = recording_of(arrays, {}, place, "NumPy")
+    recording = recording_of(arrays, {}, place, "NumPy", options)
     return replace(recording, flags={**recording.flags, **flags})
 
 
-def _read_archive(file: OpenFile) -> Recording:
+def _read_archive(file: OpenFile, options: ReadOptions) -> Recording:
     place = str(file.path)
     arrays: list[Named] = []
     settings: dict[str, float | str] = {}
@@ -70,7 +70,7 @@ def _read_archive(file: OpenFile) -> Recording:
                 arrays += named_arrays(name, array, place, {}, transposed=transposed)
             elif (value := scalar_of(array)) is not None:
                 settings[name] = value
-    return recording_of(arrays, settings, place, "NumPy archive")
+    return recording_of(arrays, settings, place, "NumPy archive", options)
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

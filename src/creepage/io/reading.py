@@ -13,7 +13,9 @@ from creepage.core.samples import Scaled
 from creepage.core.units import FULL_SCALE, parse_unit
 from creepage.io.failures import reading, require_file
 from creepage.io.limits import require_few_channels
+from creepage.io.names import key_of, split_unit
 from creepage.io.registry import reader_for
+from creepage.io.settings import fibre_facts
 
 _VOLTAGE_NAME = re.compile(
     r"\W*((test|applied|supply|line|mains|reference)[\W_]*)?voltage(?![a-z])"
@@ -39,16 +41,35 @@ def read(path: str | Path, options: ReadOptions | None = None, **keywords: Any) 
         files=recording.files or (str(path),),
         mains_hz=options.mains_hz,
     )
+    recording = _with_fibre_facts(recording)
     recording = _with_rate(_with_roles(recording, options), options.rate_hz)
     return _with_voltage_unit(_with_unit(recording, options), options.voltage_unit)
+
+
+def _with_fibre_facts(recording: Recording) -> Recording:
+    if recording.grid is None:
+        return recording
+    facts = fibre_facts(recording.attributes)
+    stated_m = facts.pop("spacing_m", None)
+    grid = replace(recording.grid, spacing_m=recording.grid.spacing_m or stated_m)
+    return replace(recording, grid=grid, attributes={**recording.attributes, **facts})
+
+
+def _find(recording: Recording, wanted: str | int, flag: str) -> int:
+    """`Current`, `Current (mA)` and `current_mA` all name the same channel."""
+    if isinstance(wanted, str) and not wanted.strip().isdecimal():
+        labels = [key_of(split_unit(channel.name or "")[0]) for channel in recording.channels]
+        if labels.count(label := key_of(split_unit(wanted)[0])) == 1:
+            return labels.index(label)
+    return recording.find_channel(wanted, flag)
 
 
 def _with_roles(recording: Recording, options: ReadOptions) -> Recording:
     signal, voltage, notes = recording.signal_index, recording.voltage_index, recording.notes
     if options.channel is not None:
-        signal = recording.find_channel(options.channel)
+        signal = _find(recording, options.channel, "--channel")
     if options.voltage is not None:
-        voltage = recording.find_channel(options.voltage, "--voltage")
+        voltage = _find(recording, options.voltage, "--voltage")
         if voltage == signal and options.channel is not None:
             raise InputError(f"{recording.place(voltage)} is both --channel and --voltage.")
     elif len(recording.channels) == 2:

@@ -12,10 +12,18 @@ from creepage.core.recording import Recording
 Reader = Callable[[Path, ReadOptions], Recording]
 
 FORMATS = {
-    "table_recording.read_table_recording": ".csv .tsv .txt .dat .asc .xlsx .xlsm .xlsb .xls .ods .parquet",
+    "table_recording.read_table_recording": (
+        ".csv .tsv .txt .dat .asc .xlsx .xlsm .xlsb .xls .ods .parquet"
+    ),
     "audio.read_audio": ".wav .flac .rf64 .w64 .bwf",
     "numpy_file.read_numpy": ".npy .npz",
     "hdf5.read_hdf5": ".h5 .hdf5 .hdf .he5",
+    "tdms.read_tdms": ".tdms",
+    "lvm.read_lvm": ".lvm",
+    "comtrade_file.read_comtrade": ".cfg .cff",
+    "mat.read_mat": ".mat",
+    "scope.read_scope": ".wfm .bin .isf .trc",
+    "omicron.read_omicron": ".pd",
 }
 """Each reader, imported on first use, with its suffixes."""
 
@@ -52,6 +60,12 @@ def companion(path: Path, suffix: str) -> Path | None:
     return next((other for other in spellings if other.is_file()), None)
 
 
+def scope_header(path: Path) -> Path | None:
+    """The header of a Rohde & Schwarz .Wfm.bin, which holds only samples."""
+    named = path.name.lower().endswith(".wfm.bin")
+    return companion(path.with_suffix(""), ".bin") if named else None
+
+
 def _recordings_under(folder: Path) -> Iterator[Path]:
     for root, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not _is_hidden(name)]
@@ -70,9 +84,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _is_companion(path: Path) -> bool:
-    if path.name.lower().endswith(".wfm.bin"):
-        return companion(path.with_suffix(""), ".bin") is not None
-    return _is_comtrade_data(path)
+    return scope_header(path) is not None or _is_comtrade_data(path)
 
 
 def _is_comtrade_data(path: Path) -> bool:

@@ -14,9 +14,15 @@ _RATE = re.compile(
     r"(sampl(e|ing)(rate|freq|frequency)|rate|fs|sr|srate|fsamp(le)?|abtastrate)(hz)?"
 )
 _INTERVAL = re.compile(
-    r"(sampl(e|ing)(interval|period|time)|t(ime)?(interval|step|increment)|dt|deltat|xinc(rement)?"
+    r"(sampl(e|ing)(interval|period|time)|t(ime)?(interval|step|increment)|dt|delta[tx]|xinc(rement)?"
     r"|increment|t?interval|wfincrement|hresolution|horizontalinterval)s?"
 )
+_FIBRE_FACTS = {
+    "gauge_m": (re.compile(r"gauge(length)?m?"), "m"),
+    "spacing_m": (re.compile(r"(dx|(channel)?spacing|spatialsamplinginterval)m?"), "m"),
+    "beat_hz": (re.compile(r"(beat|heterodyne)(freq(uency)?)?(hz)?"), "Hz"),
+    "pulse_rate_hz": (re.compile(r"(pulse(repetition)?(rate|frequency)|prf)(hz)?"), "Hz"),
+}
 UNIT_KEYS = (
     "unit",
     "units",
@@ -29,18 +35,19 @@ UNIT_KEYS = (
 )
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
 _PER_SECOND = re.compile(r"(sa|samples?|s)/s(ec)?$|sps$", re.IGNORECASE)
-_RATE_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_UNIT_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 
 def stated_rate_hz(settings: Settings) -> float | None:
     """The sample rate that a rate or an interval among `settings` gives."""
-    for pattern, base in ((_RATE, "Hz"), (_INTERVAL, "s")):
-        for name, value in settings.items():
-            bracketed = _RATE_IN_NAME.fullmatch(name[:100])
-            stem, unit = bracketed.groups() if bracketed else split_unit(name)
-            if pattern.fullmatch(key_of(stem)) and (number := _in_si(value, unit, base)):
-                return number if base == "Hz" else float(f"{1 / number:.12g}")
-    return None
+    step_s = _quantity(settings, _INTERVAL, "s")
+    return _quantity(settings, _RATE, "Hz") or (step_s and float(f"{1 / step_s:.12g}"))
+
+
+def fibre_facts(settings: Settings) -> dict[str, float]:
+    """`gauge_m`, `spacing_m`, `beat_hz` and `pulse_rate_hz`, as far as they are stated."""
+    found = ((name, _quantity(settings, *how)) for name, how in _FIBRE_FACTS.items())
+    return {name: value for name, value in found if value}
 
 
 def setting(settings: Settings, *keys: str) -> float | str | None:
@@ -57,6 +64,18 @@ def simulated_flag(texts: Iterable[object]) -> dict[str, str]:
     if any(isinstance(text, str) and SIMULATED_MARK in text for text in texts):
         return {"simulated": "This file was simulated, not measured."}
     return {}
+
+
+def _quantity(settings: Settings, pattern: re.Pattern[str], base: str) -> float | None:
+    """The first positive setting whose name fits. Without a unit it is taken to be in `base`."""
+    for name, value in settings.items():
+        bracketed = _UNIT_IN_NAME.fullmatch(name[:100])
+        stem, unit = bracketed.groups() if bracketed else split_unit(name)
+        if pattern.fullmatch(key_of(stem)):
+            beside = (settings.get(name + end) for end in (".uom", "Unit", "_unit", "_units"))
+            if number := _in_si(value, unit or stated_unit(next(filter(None, beside), None)), base):
+                return number
+    return None
 
 
 def _in_si(value: float | str, unit_text: str | None, base: str) -> float | None:

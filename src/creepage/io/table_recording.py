@@ -34,7 +34,7 @@ def read_table_recording(path: Path, options: ReadOptions) -> Recording:
 
 
 def table_recording(table: Table, options: ReadOptions) -> Recording:
-    table = _without_cut_row(table)
+    table = without_cut_row(table)
     kinds = {column: column_kind(column.cells) for column in table.columns}
     numeric = [column for column, kind in kinds.items() if kind == NUMBER]
     clocks = [c for c, kind in kinds.items() if kind == DATE or (kind == NUMBER and _is_time(c))]
@@ -56,7 +56,7 @@ def table_recording(table: Table, options: ReadOptions) -> Recording:
     }
     if not signals:
         raise InputError(f"{table.source} holds no signal beside its time or index column.")
-    length = max(_filled_length(array) for array in signals.values())
+    length = max(filled_length(array) for array in signals.values())
     if clocks:
         timing = _timing(table, clocks, kinds, length, stated_hz)
     else:
@@ -83,7 +83,7 @@ def table_recording(table: Table, options: ReadOptions) -> Recording:
     return timing.applied_to(recording)
 
 
-def _without_cut_row(table: Table) -> Table:
+def without_cut_row(table: Table) -> Table:
     """A file that ends without a line break may end within a number: 1.5e-06 becomes 1.5."""
     if not table.unfinished or len(table) < 8:
         return table
@@ -156,7 +156,7 @@ def _is_pulse_list(signals: list[Column], times_s: np.ndarray) -> bool:
     return len(steps) > 1 and bool(np.ptp(steps) > 0.5 * abs(np.median(steps)))
 
 
-def _filled_length(values: np.ndarray) -> int:
+def filled_length(values: np.ndarray) -> int:
     return len(values) - (int(np.argmin(np.isnan(values[::-1]))) if np.isnan(values[-1]) else 0)
 
 

@@ -108,6 +108,15 @@ def timing_of_stored(times: Samples, factor: float = 1.0, stated_hz: float | Non
     return timing_of(np.multiply(times.read(0, count), factor, dtype=np.float64), stated_hz)
 
 
+def gaps_flag(starts: NDArray[np.integer], lost_s: Times) -> dict[str, str]:
+    if not len(starts):
+        return {}
+    return {
+        "gaps": f"Time jumps ahead at {len(starts):,} place(s); the longest gap is "
+        f"{lost_s.max():.4g} s, after sample {starts[lost_s.argmax()]:,}."
+    }
+
+
 def looks_like_seconds(values: NDArray[np.floating]) -> bool:
     """The one convention: an evenly rising, non-integer first column is time in seconds."""
     values = values[np.isfinite(values)].astype(np.float64, copy=False)
@@ -212,11 +221,7 @@ def _break_flags(times: Times, starts: NDArray[np.intp], step: float) -> dict[st
     jumps = times[starts] - times[starts - 1]
     flags = {}
     if (ahead := jumps > step).any():
-        longest = int(np.argmax(jumps))
-        flags["gaps"] = (
-            f"Time jumps ahead at {np.count_nonzero(ahead):,} place(s); the longest gap is "
-            f"{jumps[longest] - step:.4g} s, after sample {starts[longest]:,}."
-        )
+        flags = gaps_flag(starts[ahead], jumps[ahead] - step)
     if not ahead.all():
         flags["segments"] = (
             f"Time restarts or repeats at {np.count_nonzero(~ahead):,} place(s), first after "

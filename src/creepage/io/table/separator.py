@@ -30,8 +30,6 @@ def find_separator(lines: list[str], top: list[str], decimal: str | None, place:
     text = "".join(lines)
     absent = next((mark for mark in NAMES if mark not in text), "\t")
     candidates = [absent, *(mark for mark in NAMES if mark in text)]
-    if "\t" in text and SPACES not in text:
-        candidates.append(SPACES)
     best = max(candidates, key=lambda mark: _score(lines, mark))
     if best == "," and _commas_are_decimal(lines, top, decimal, place):
         return absent
@@ -51,7 +49,10 @@ def _score(lines: list[str], separator: str) -> float:
         len(cell) + 1 for row in rows[len(rows) // 2 :] for cell in row if kind_of(cell) in TYPED
     )
     marked = sum(bool(re.search(r"[;|]|,\s|\s,|,\D", line)) for line in lines)
-    return typed + even / 2 if 2 * values > words and 2 * marked <= len(lines) else 0
+    if 2 * values <= words or 2 * marked > len(lines):
+        return 0
+    # Splitting at spaces would close up the empty cells between tabs.
+    return typed * (0.8 if "\t" in lines[-1] else 1) + even / 2
 
 
 def _commas_are_decimal(

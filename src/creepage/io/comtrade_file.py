@@ -1,0 +1,149 @@
+"""COMTRADE: a .cfg with its .dat, or one .cff.
+
+The comtrade library parses the configuration. It pads short data with zeros and reads it value
+by value, so the data are read here.
+"""
+
+import io
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import comtrade
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+from creepage.core.recording import Channel, Recording
+from creepage.core.samples import ArraySamples
+from creepage.io.decoding import decode
+from creepage.io.limits import require_few_channels, require_loadable
+from creepage.io.registry import companion
+from creepage.io.settings import simulated_flag
+from creepage.io.timebase import Timing, irregular_timing, timing_of
+
+_VALUE_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
+_MISSING_CODES = {"ASCII": (99999, 999999), "BINARY": (-(2**15),), "BINARY32": (-(2**31),)}
+_SECTION = re.compile(rb"(?i)--- *file type: *(\w+)[^\n\d]*(?:32)?[: ]*(\d*) *--- *\r?\n")
+_DATE_LINE = re.compile(r"(?m)^ *\d+[/.-]\d+[/.-]\d+ *, *[\d:]+\.?(\d*)")
+
+
+def read_comtrade(path: Path, options: ReadOptions) -> Recording:
+    files, configuration, data = _parts(path)
+    text = decode(configuration, options.encoding, files[0])
+    cfg = _configuration(text, files[0])
+    kind = cfg.ft.upper()
+    if kind != "ASCII" and kind not in _VALUE_TYPES:
+        raise InputError(f'{files[0]}: the data type "{cfg.ft[:20]}" is not one of COMTRADE.')
+    stamps, raw = _ascii(data, cfg) if kind == "ASCII" else _binary(data, cfg, _VALUE_TYPES[kind])
+    promised, flags = cfg.sample_rates[-1][1], simulated_flag([text])
+    if len(raw) != promised and promised:
+        flags["truncated" if len(raw) < promised else "count_mismatch"] = (
+            f"The configuration states {promised:,} samples; the data hold {len(raw):,}."
+        )
+    described = cfg.analog_channels
+    secondary = any(c.pors.strip().lower() == "s" and c.primary != c.secondary for c in described)
+    recording = Recording(
+        channels=tuple(_channel(c, raw[:, i], kind) for i, c in enumerate(described)),
+        rate_hz=None,
+        format="COMTRADE",
+        files=tuple(map(str, files)),
+        flags=flags,
+        notes=(
+            f"Revision {cfg.rev_year}, {kind}; {cfg.status_count} status channel(s) are left out.",
+            *["Values are secondary, as stored; --scale converts them to primary."] * secondary,
+        ),
+    )
+    return _timing(cfg, stamps * (cfg.time_base * cfg.timemult)).applied_to(recording)
+
+
+def _parts(path: Path) -> tuple[list[Path], bytes, bytes]:
+    """The files, the configuration and the data."""
+    if path.suffix.lower() == ".cff":
+        require_loadable(path.stat().st_size, path)
+        content, sections = path.read_bytes(), {}
+        for found in _SECTION.finditer(content):
+            sections[found[1].upper()] = found
+            if found[1].upper() == b"DAT":
+                break
+        if not {b"CFG", b"DAT"} <= sections.keys():
+            raise InputError(f"{path} lacks its CFG or its DAT section.")
+        start, data = sections[b"CFG"].end(), sections[b"DAT"]
+        end = min(found.start() for found in sections.values() if found.start() >= start)
+        return [path], content[start:end], content[data.end() :]
+    cfg, dat = companion(path, ".cfg"), companion(path, ".dat")
+    if cfg is None or dat is None:
+        raise InputError(f"{path} needs {path.with_suffix('.dat').name} beside it.")
+    require_loadable(cfg.stat().st_size + dat.stat().st_size, dat)
+    return [cfg, dat], cfg.read_bytes(), dat.read_bytes()
+
+
+def _configuration(text: str, path: Path) -> comtrade.Cfg:
+    lines = text.strip("\x1a").splitlines()
+    counts = [int(number) for number in re.findall(r"\d+", "".join(lines[1:2]))]
+    if len(counts) < 2:
+        raise InputError(f"{path} is not a COMTRADE configuration.")
+    require_few_channels(max(counts), path)
+    # Recorders write dates in either order. Only their decimals matter: 9 mean stamps in ns.
+    text = _DATE_LINE.sub(lambda found: f"01/01/2000,00:00:00.{found[1] or 0}", "\n".join(lines))
+    cfg = comtrade.Cfg(ignore_warnings=True)
+    cfg.read(text)
+    return cfg
+
+
+def _ascii(data: bytes, cfg: comtrade.Cfg) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    data = data.rstrip(b"\x1a\0 ")
+    last_line = data.rfind(b"\n") + 1
+    cells = data[last_line:].rstrip(b",").count(b",") + 1
+    lines = data.count(b"\n") + 1
+    if cells < 2 + cfg.analog_count + cfg.status_count or lines < cfg.sample_rates[-1][1]:
+        data = data[:last_line]
+    columns = list(range(1, 2 + cfg.analog_count))
+    table = pd.read_csv(
+        io.BytesIO(data), header=None, usecols=columns, dtype=np.float64, skipinitialspace=True
+    ).to_numpy()
+    return table[:, 0], table[:, 1:]
+
+
+def _binary(data: bytes, cfg: comtrade.Cfg, kind: str) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    row = np.dtype(
+        [
+            ("number", "<u4"),
+            ("stamp", "<u4"),
+            ("values", kind, (cfg.analog_count,)),
+            ("status", "<u2", (-(-cfg.status_count // 16),)),
+        ]
+    )
+    rows = np.frombuffer(data, row, len(data) // row.itemsize)
+    return np.where(rows["stamp"] == 0xFFFFFFFF, np.nan, rows["stamp"]), rows["values"]
+
+
+def _channel(described: Any, raw: NDArray[Any], kind: str) -> Channel:
+    limits = (described.cmin, described.cmax) if described.cmin < described.cmax else None
+    for code in _MISSING_CODES.get(kind, ()):
+        if not (limits and limits[0] <= code <= limits[1]) and (missing := raw == code).any():
+            raw = np.where(missing, np.nan, raw)
+    # Some recorders state as the range merely the extremes that they saw.
+    converter = limits if kind != "FLOAT32" and limits and abs(sum(limits)) <= 1 else None
+    channel = Channel(described.name.strip() or None, None, ArraySamples(raw), converter)
+    return channel.scaled(described.a, described.uu.strip() or None, described.b)
+
+
+def _timing(cfg: comtrade.Cfg, stamps_s: NDArray[np.float64]) -> Timing:
+    rates_hz = [rate for rate, _ in cfg.sample_rates]
+    if min(rates_hz) <= 0 or not len(stamps_s):
+        return timing_of(stamps_s)
+    if len(set(rates_hz)) == 1:
+        # With a stated rate the stamps are optional, and count only where they bear it out.
+        timing = timing_of(stamps_s, rates_hz[0])
+        agreed = timing.rate_hz is not None and "rate_mismatch" not in timing.flags
+        return replace(timing, rate_hz=rates_hz[0]) if agreed else Timing(rates_hz[0])
+    ends = [end for _, end in cfg.sample_rates[:-1]]
+    steps_s = 1 / np.array(rates_hz)[np.searchsorted(ends, np.arange(len(stamps_s)), "right")]
+    if len(steps_s) < 2 or np.ptp(steps_s) == 0:
+        return Timing(rates_hz[0])
+    stamped = np.mean(np.abs(np.diff(stamps_s) / steps_s[1:] - 1) < 0.1) > 0.9
+    return irregular_timing(stamps_s if stamped else np.cumsum(steps_s) - steps_s[0])

@@ -1,0 +1,143 @@
+"""National Instruments TDMS. npTDMS parses the metadata and applies the scaling."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nptdms.common import ObjectPath
+from nptdms.log import log_manager
+
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+from creepage.core.recording import Channel, Grid, Recording
+from creepage.io.arrays import Named, clock_timing
+from creepage.io.lazy import MOST_TABLE_COLUMNS, OpenFile, Stacked, Vector
+from creepage.io.limits import require_few_channels
+from creepage.io.names import is_time_name, split_unit, stated_unit
+from creepage.io.rates import of_one_rate
+from creepage.io.settings import Settings, simulated_flag, stated_rate_hz, stated_signal_unit
+from creepage.io.tdms.index import Index, scan
+from creepage.io.tdms.samples import Store, scaled_channel
+from creepage.io.timebase import Timing, gaps_flag
+
+# What npTDMS would print becomes our flags.
+log_manager.set_level(logging.ERROR)
+
+_LEAST_GAP_S = 0.01
+"""Start times set by software wander by a few milliseconds."""
+
+
+def read_tdms(path: Path, options: ReadOptions) -> Recording:
+    file = OpenFile(path)
+    index = scan(file)
+    store, flags = Store(file, index), dict(index.flags)
+    require_few_channels(len(store.streams), path)
+    paths = [ObjectPath.from_string(name) for name in store.streams]
+    names = _names(paths)
+    root = _plain(index.properties.get("/", {}))
+    root_hz = stated_rate_hz(root)
+    channels, rates_hz, clocks, signals = [], [], {}, []
+    for name, item in zip(names, paths, strict=True):
+        levels = [index.properties.get(str(p), {}) for p in (item, item.group_path(), "/")]
+        own, group = _plain(levels[0]), _plain(levels[1])
+        unit = stated_signal_unit(own) or stated_unit(own.get("NI_UnitDescription"))
+        if clock := _clock(store, item, own):
+            clocks.setdefault(item.group, clock)
+            continue
+        channel = scaled_channel(store, str(item), levels)
+        channels.append(replace(channel, name=name, unit=unit or split_unit(name)[1]))
+        rates_hz.append(_rate_hz(own, stated_rate_hz(group) or root_hz))
+        signals.append(item)
+    if not channels:
+        raise InputError(f"{path} holds no channel of numbers.")
+    timings = {group: clock_timing(clock, None) for group, clock in clocks.items()}
+    timed = [
+        timings[item.group]
+        if rate_hz is None and item.group in clocks and len(clocks[item.group].data) >= len(channel)
+        else Timing(rate_hz)
+        for item, channel, rate_hz in zip(signals, channels, rates_hz, strict=True)
+    ]
+    kept, _, others = of_one_rate(channels, [timing.rate_hz for timing in timed], options)
+    channels = [channels[i] for i in kept]
+    texts = (value for properties in index.properties.values() for value in properties.values())
+    recording = Recording(
+        channels=tuple(channels),
+        rate_hz=None,
+        format="TDMS",
+        grid=_grid(store, [str(signals[i]) for i in kept], channels, root),
+        attributes=root,
+        flags=flags | others | simulated_flag(texts),
+        notes=(f"{index.segments:,} TDMS segment(s); the file's own scaling is applied.",),
+    )
+    return _with_gaps(timed[kept[0]], index, store, str(signals[kept[0]])).applied_to(recording)
+
+
+def _names(paths: list[ObjectPath]) -> list[str]:
+    """With the group in front, where names alone would not tell channels apart."""
+    unique = len({path.channel for path in paths}) == len(paths)
+    return [path.channel if unique else f"{path.group}/{path.channel}" for path in paths]
+
+
+def _plain(properties: dict[str, Any]) -> dict[str, float | str]:
+    return {k: v for k, v in properties.items() if isinstance(v, str | int | float)}
+
+
+def _clock(store: Store, item: ObjectPath, settings: Settings) -> Named | None:
+    stream = store.streams[str(item)].get(None)
+    if stream is None:
+        return None
+    if stream.dtype.names:
+        start = stream[0:1][0]
+
+        class Seconds:
+            def __getitem__(self, where: slice) -> Any:
+                stamps = stream[where]
+                fractions = stamps["fraction"] / 2.0**64 - start["fraction"] / 2.0**64
+                return stamps["seconds"] - start["seconds"] + fractions
+
+        seconds = Vector(Seconds(), len(stream), store.place)
+        return Named(item.channel, seconds, np.dtype(float), {"unit": "s"})
+    if is_time_name(item.channel):
+        return Named(item.channel, Vector(stream, len(stream), store.place), stream.dtype, settings)
+    return None
+
+
+def _rate_hz(own: Settings, inherited_hz: float | None) -> float | None:
+    axis = str(own.get("wf_xunit_string", "")).strip()
+    if "wf_increment" in own and axis:
+        return stated_rate_hz({f"wf_increment ({axis})": own["wf_increment"]})
+    rate_hz = stated_rate_hz(own)
+    # LabVIEW writes an increment of 1 for data that it was given no timing for.
+    return inherited_hz if rate_hz in (None, 1) else rate_hz
+
+
+def _grid(store: Store, names: list[str], channels: list[Channel], root: Settings) -> Grid | None:
+    if len(channels) <= MOST_TABLE_COLUMNS:
+        return None
+    unscaled = all(isinstance(channel.samples, Vector) for channel in channels)
+    rows = store.rows(names) if unscaled else None
+    grid = Grid(rows or Stacked([c.samples for c in channels]), len(channels), channels[0].unit)
+    if "SpatialResolution[m]" not in root:
+        return grid
+    spacing_m = float(root["SpatialResolution[m]"]) * float(root.get("Fibre Length Multiplier", 1))
+    first_m = float(root.get("Start Distance (m)", 0))
+    return replace(grid, spacing_m=spacing_m, first_position_m=first_m)
+
+
+def _with_gaps(timing: Timing, index: Index, store: Store, name: str) -> Timing:
+    """Blocks that each state their start show whether the recorder paused between them."""
+    if timing.rate_hz is None or name not in index.start_times:
+        return timing
+    positions, times_s = np.reshape(index.start_times[name], (-1, 2)).T
+    starts = next(iter(store.streams[name].values())).samples_before(positions)
+    steps_s = np.diff(times_s)
+    lost_s = steps_s - np.diff(starts) / timing.rate_hz
+    gaps = (lost_s > max(_LEAST_GAP_S, 1.5 / timing.rate_hz)) & (np.diff(starts) > 0)
+    if not gaps.any():
+        return timing
+    starts = starts[1:][gaps]
+    return replace(timing, segment_starts=tuple(starts.tolist())).flagged(
+        gaps_flag(starts, lost_s[gaps])
+    )
