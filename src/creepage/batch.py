@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from creepage.core.cores import available_cores as available_cores
 from creepage.core.errors import CreepageError
 
 Item = TypeVar("Item")
@@ -23,10 +24,6 @@ class Outcome(Generic[Item, Result]):
     item: Item
     result: Result | None = None
     error: str | None = None
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_batch(

@@ -1,0 +1,10 @@
+"""The ROCKET family and the mode decompositions. Arrays in, arrays out."""
+
+from creepage.transforms.decomposition import Decomposition
+from creepage.transforms.empirical_modes import ceemdan, emd
+from creepage.transforms.empirical_wavelets import ewt
+from creepage.transforms.minirocket import MiniRocket, MultiRocket
+from creepage.transforms.rocket import Rocket
+from creepage.transforms.variational_modes import vmd
+
+__all__ = ["Decomposition", "MiniRocket", "MultiRocket", "Rocket", "ceemdan", "emd", "ewt", "vmd"]

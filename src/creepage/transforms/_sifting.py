@@ -1,0 +1,177 @@
+"""The compiled sifting of empirical mode decomposition.
+
+Mirrored ends and the stopping rule follow Rilling, Flandrin and Gonçalvès (2003). Rows of the knot
+arrays are the maxima (0) and the minima (1).
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from creepage.core.compiled import kernel
+from creepage.transforms._lanes import bits_above, load, store
+
+_MOST_SIFTINGS = 1000
+_FLAT = 1e-12
+"""A step under this share of the largest sample is rounding, not a slope."""
+_MIRRORED = 2
+_WORD = 64
+_STRIDE = 8
+_OFFSETS = np.arange(_STRIDE, dtype=np.float64)
+_ONE = np.uint64(1)
+
+
+@kernel()
+def _find_extrema(
+    x: NDArray, n: int, flat: float, at: NDArray, value: NDArray, count: NDArray
+) -> bool:
+    """Store the extrema after room for mirrored ones. True where the first is a maximum.
+
+    A flat top counts once, at its middle. `x` repeats its last sample for a word past `n`.
+    """
+    start = 0
+    while start < n - 1 and abs(x[start + 1] - x[start]) <= flat:
+        start += 1
+    rising_first = x[start + 1] > x[start]
+    carry, side, found = np.uint64(rising_first), 0 if rising_first else 1, 0
+    for base in range(0, n - 1, _WORD):
+        steps = load(x, base + 1, _WORD) - load(x, base, _WORD)
+        up = bits_above(steps, flat)
+        level = ~(up | bits_above(-flat, steps))
+        # Adding its first bit clears a level run, which thereby inherits the rise before it.
+        up |= level & ~(level + ((up << _ONE | carry) & level))
+        turns = up ^ (up << _ONE | carry)
+        carry = up >> np.uint64(_WORD - 1)
+        while turns:
+            first = last = np.uintp(base) + trailing_zeros(turns)
+            turns &= turns - _ONE
+            while abs(x[first] - x[first - _ONE]) <= flat:
+                first -= _ONE
+            slot = np.uintp(_MIRRORED + (found >> 1))
+            at[np.uintp(side), slot] = np.intp(first + last) * 0.5
+            value[np.uintp(side), slot] = x[last]
+            side, found = side ^ 1, found + 1
+    count[0], count[1] = (found + rising_first) // 2, (found + 1 - rising_first) // 2
+    return rising_first
+
+
+@kernel()
+def _mirror(
+    end: float, height: float, near: int, inward: int, at: NDArray, value: NDArray, ends: NDArray
+) -> None:
+    """Add knots beyond one end, whose nearest extremum is on side `near`.
+
+    `ends` holds each side's outermost and innermost slots, and the outermost are moved outward.
+    """
+    far = 1 - near
+    outer = (ends[0, 0], ends[1, 0])
+    axis, skipped = at[near, outer[near]], 1
+    beyond = (height - value[far, outer[far]]) * (1 if near == 0 else -1) <= 0
+    for side in range(2):
+        spare = (ends[side, 1] - outer[side]) * inward
+        deepest = min(_MIRRORED - 1 + (side == near), spare)
+        if beyond or (2 * axis - at[side, outer[side] + deepest * inward] - end) * inward > 0:
+            # The end is an extremum itself, or images in the nearest would not reach past it.
+            axis, skipped = end, 0
+            break
+    for side in range(2):
+        slot, source = outer[side], outer[side] + inward * (skipped if side == near else 0)
+        wanted = _MIRRORED
+        if beyond and side == far:
+            slot, wanted = slot - inward, wanted - 1
+            at[side, slot], value[side, slot] = end, height
+        while wanted and (ends[side, 1] - source) * inward >= 0:
+            slot, wanted = slot - inward, wanted - 1
+            at[side, slot], value[side, slot] = 2 * axis - at[side, source], value[side, source]
+            source += inward
+        ends[side, 0] = slot
+
+
+@kernel(fastmath={"contract"})
+def _spline(at: NDArray, value: NDArray, work: NDArray, n: int, curve: NDArray) -> None:
+    """The natural cubic spline through the knots, at samples 0 to n."""
+    last = len(at) - 1
+    inverse, slope, upper, bend = work[0], work[1], work[2], work[3]
+    for i in range(last):
+        inverse[i] = 1 / (at[i + 1] - at[i])
+        slope[i] = (value[i + 1] - value[i]) * inverse[i]
+    # Thomas's algorithm; `bend` ends as half the second derivative.
+    ratio = partial = upper[0] = bend[0] = 0.0
+    for i in range(last - 1):
+        before, after = at[i + 1] - at[i], at[i + 2] - at[i + 1]
+        pivot = 1 / (2 * (before + after) - before * ratio)
+        ratio, partial = after * pivot, (3 * (slope[i + 1] - slope[i]) - before * partial) * pivot
+        upper[i + 1], bend[i + 1] = ratio, partial
+    partial = bend[last] = 0.0
+    for back in range(last):
+        knot = np.uintp(last - 1 - back)
+        partial = bend[knot] = bend[knot] - upper[knot] * partial
+    offsets = load(_OFFSETS, 0, _STRIDE)
+    start = 0
+    for i in range(last):
+        stop = min(np.intp(np.floor(at[i + 1])) + 1, n)
+        linear = slope[i] - (at[i + 1] - at[i]) * (2 * bend[i] + bend[i + 1]) * (1 / 3)
+        cubic = (bend[i + 1] - bend[i]) * inverse[i] * (1 / 3)
+        # What runs past a piece's end is overwritten by the next piece.
+        while start < stop:
+            u = offsets + (start - at[i])
+            store(curve, start, ((u * cubic + bend[i]) * u + linear) * u + value[i])
+            start += _STRIDE
+        start = max(stop, 0)
+
+
+@kernel()
+def _is_balanced(upper: NDArray, lower: NDArray, n: int) -> bool:
+    """The envelopes' mean is under 5% of their half-distance at 95% of samples, and 50% at all."""
+    somewhat = far = 0
+    for i in range(n):
+        mean, amplitude = abs(upper[i] + lower[i]), abs(upper[i] - lower[i])
+        somewhat += mean > 0.05 * amplitude
+        far += mean > 0.5 * amplitude
+    return far == 0 and somewhat <= 0.05 * n
+
+
+@kernel()
+def sift_rows(
+    signals: NDArray, scales: NDArray, siftings: int, most: int, modes: NDArray, found: NDArray
+) -> None:
+    """Take modes from each row in turn, leaving its residue; `siftings` 0 stops by the rule."""
+    n = signals.shape[1]
+    slots = n // 2 + 2 * _MIRRORED + 2
+    x, curves = np.empty(n + _WORD + 1), np.empty((2, n + _STRIDE))
+    at, value, work = np.empty((2, slots)), np.empty((2, slots)), np.empty((4, slots))
+    count, left, right = np.empty(2, np.intp), np.empty((2, 2), np.intp), np.empty((2, 2), np.intp)
+    upper, lower = curves[0], curves[1]
+    for row in range(len(signals)):
+        residue, flat = signals[row], _FLAT * scales[row]
+        found[row] = 0
+        while found[row] < most:
+            for i in range(n):
+                x[i] = residue[i]
+            is_mode = False
+            for _ in range(siftings or _MOST_SIFTINGS):
+                x[n:] = x[n - 1]
+                first = 0 if _find_extrema(x, n, flat, at, value, count) else 1
+                if count[0] + count[1] < 3:
+                    break
+                is_mode = True
+                for side in range(2):
+                    left[side, 0] = right[side, 1] = _MIRRORED
+                    left[side, 1] = right[side, 0] = _MIRRORED + count[side] - 1
+                _mirror(0.0, x[0], first, 1, at, value, left)
+                last = (first + count[0] + count[1] - 1) % 2
+                _mirror(n - 1.0, x[n - 1], last, -1, at, value, right)
+                for side in range(2):
+                    knots = slice(left[side, 0], right[side, 0] + 1)
+                    _spline(at[side, knots], value[side, knots], work, n, curves[side])
+                if not siftings and _is_balanced(upper, lower, n):
+                    break
+                for i in range(n):
+                    x[i] -= 0.5 * (upper[i] + lower[i])
+            if not is_mode:
+                break
+            mode = modes[row, found[row]]
+            for i in range(n):
+                mode[i] = x[i]
+                residue[i] -= x[i]
+            found[row] += 1
