@@ -1,18 +1,29 @@
 """Grading rules as users edit them in TOML."""
 
 from itertools import pairwise
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from creepage.core.grade import Grade
 from creepage.core.units import Unit, parse_unit
 
+Positive = Annotated[FiniteFloat, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
 
 class Section(BaseModel):
     """A table of a profile. A misspelt key is an error, never a silently missing limit."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def _require_order(limits: dict[Grade, float], falling: bool) -> None:
+    if Grade.A in limits:
+        raise ValueError("A has no limit: it is what remains under the others")
+    ordered = [(-1 if falling else 1) * limits[grade] for grade in sorted(limits)]
+    if any(later <= earlier for earlier, later in pairwise(ordered)):
+        raise ValueError(f"limits must {'fall' if falling else 'rise'} from B to E")
 
 
 class Rule(Section):
@@ -33,12 +44,7 @@ class Rule(Section):
 
     @model_validator(mode="after")
     def _limits_follow_the_grades(self) -> Self:
-        if Grade.A in self.limits:
-            raise ValueError("A has no limit: it is what remains under the others")
-        sign = -1 if self.falling else 1
-        ordered = [sign * self.limits[grade] for grade in sorted(self.limits)]
-        if any(later <= earlier for earlier, later in pairwise(ordered)):
-            raise ValueError(f"limits must {'fall' if self.falling else 'rise'} from B to E")
+        _require_order(self.limits, self.falling)
         return self
 
 
@@ -51,7 +57,123 @@ class MethodRules(Section):
     """The action where no rule could be applied."""
 
 
+class Quantity(Section):
+    """Something that is read again and again. Its numbers are in the first of its `units`."""
+
+    units: tuple[str, ...] = Field(min_length=1)
+    """A column may have any unit that converts to one of these."""
+    columns: tuple[str, ...] = ()
+    """Other names for its column."""
+    unless: str | None = None
+    """Its column is not read from a table that has this other quantity."""
+    difference: bool = False
+    """True for a temperature difference, where 1 °C is 1 K."""
+    least: FiniteFloat | None = None
+    most: FiniteFloat | None = None
+    zero_is_failure: bool = False
+    part_of: str | None = None
+    """A quantity that it cannot exceed."""
+    wet: Literal["misleads", "reveals"] | None = None
+    """Whether the rise on a wet surface hides the asset's state or shows it."""
+    stable: Positive = 0.2
+    """A change within this share of the baseline means nothing."""
+    least_scale: Positive | None = None
+    """What a rise is measured against, at least, where the baseline is not above zero."""
+
+    def si_unit(self, text: str | None = None) -> Unit:
+        """A unit that has no SI form, such as ppm, stands for itself."""
+        text = self.units[0] if text is None else text
+        unit = parse_unit(text or "1") or Unit(text)
+        return Unit(unit.base, unit.factor) if self.difference else unit
+
+
+class Condition(Section):
+    """Something that readings are compared under, such as air temperature or load."""
+
+    columns: tuple[str, ...] = ()
+    unit: str = ""
+    within: Positive
+    """Like conditions differ by no more: in `unit`, or as a share where there is no unit."""
+
+
+class Check(Section):
+    """One comparison, scored from 1 at `healthy` to 0 at `failed`, or along its `limits`."""
+
+    quantity: str
+    compare: Literal["value", "baseline", "earlier", "sisters"] = "value"
+    share_of: str | None = None
+    """Divide the value, or its excess over the sisters, by this quantity."""
+    days: Positive = 183
+    """How far back "earlier" looks."""
+    healthy: FiniteFloat
+    failed: FiniteFloat | None = None
+    limits: dict[Grade, FiniteFloat] = {}
+    """Hard limits: the grade cannot be better than the last one reached."""
+    group: str | None = None
+    """Its parent in the hierarchy of scores. A check without one only sets a floor."""
+    origin: str = Field(min_length=1)
+
+    @property
+    def falling(self) -> bool:
+        """True where lower values are worse."""
+        return (
+            self.limits[min(self.limits)] if self.failed is None else self.failed
+        ) < self.healthy
+
+    @model_validator(mode="after")
+    def _has_a_scale(self) -> Self:
+        if not self.limits and (self.failed is None or self.group is None):
+            raise ValueError("a check needs limits, or else both failed and group")
+        _require_order(self.limits, self.falling)
+        ends = [*self.limits.values(), *([] if self.failed is None else [self.failed])]
+        if any(end == self.healthy or (end < self.healthy) != self.falling for end in ends):
+            raise ValueError("failed and every limit must lie on one side of healthy")
+        if self.share_of and self.compare not in ("value", "sisters"):
+            raise ValueError('share_of goes with compare = "value" or "sisters"')
+        return self
+
+
+class HistoryRules(Section):
+    """How the readings of one kind of asset are graded."""
+
+    kind: str = Field(min_length=1)
+    quantities: dict[str, Quantity] = Field(min_length=1)
+    conditions: dict[str, Condition] = {}
+    checks: dict[str, Check] = Field(min_length=1)
+    expected: tuple[tuple[str, ...], ...] = ()
+    """Sets of checks. Each set in which none can be made widens the answer."""
+    actions: dict[Grade, str] = Field(min_length=len(Grade))
+    alarm_grade: Grade = Grade.C
+    persistence: int = Field(3, ge=1)
+    clear_score: Share = 0.85
+    wet_percent: float = Field(85, ge=0, le=100)
+    wet_days: Positive = 14
+    compared_wet_days: Positive = 4
+    history_days: Positive = 365
+    forecast_days: Positive = 365
+    stale_days: Positive = 1100
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        named = [q.part_of for q in self.quantities.values()]
+        named += [q.unless for q in self.quantities.values()]
+        named += [name for c in self.checks.values() for name in (c.quantity, c.share_of)]
+        if unknown := set(filter(None, named)) - self.quantities.keys():
+            raise ValueError(f'"{min(unknown)}" is none of the quantities')
+        if unknown := {name for names in self.expected for name in names} - self.checks.keys():
+            raise ValueError(f'"{min(unknown)}" is none of the checks')
+        if not any(check.group for check in self.checks.values()):
+            raise ValueError("at least one check needs a group")
+        for name, check in self.checks.items():
+            absolute = check.compare in ("value", "sisters")
+            if absolute and len(self.quantities[check.quantity].units) > 1:
+                raise ValueError(f'the check "{name}" needs a quantity with a single unit')
+        return self
+
+
 class Profile(Section):
     name: str
     recording: dict[str, MethodRules] = {}
     """Rules for single recordings, by method."""
+    history: HistoryRules | None = None
+    """Rules for the readings of an asset over time."""

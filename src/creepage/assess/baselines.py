@@ -1,0 +1,152 @@
+"""Each reading against its own unit's first readings. No row looks at a later one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.assess.runs import (
+    Mask,
+    Rows,
+    Values,
+    changes,
+    first_rows,
+    group_medians,
+    last_in_group,
+    latest,
+    lower_median,
+    pick,
+)
+from creepage.assess.screening import Screened
+from creepage.assess.timeline import Timeline, falls
+from creepage.core.profile import HistoryRules
+from creepage.core.units import Unit, parse_unit
+
+_OPENING = 5
+_WEAK_SHARE, _USUAL_SHARE = 0.02, 0.05
+"""A part this small a share of its whole is mostly phase error; the second is used instead."""
+
+
+@dataclass(frozen=True, eq=False)
+class Baselined:
+    """The usable readings of one quantity."""
+
+    rows: Rows
+    baseline: Values
+    scale: Values
+    """What a rise is measured against: the baseline, unless that is too small to mean much."""
+    ratio: Values
+    """1 + rise / scale, which is usually value / baseline."""
+    unlike: Mask
+    """True where no earlier reading under like conditions could serve."""
+
+
+def against_baseline(
+    timeline: Timeline, rules: HistoryRules, screened: Mapping[str, Screened], name: str
+) -> Baselined:
+    quantity = rules.quantities[name]
+    rows = np.flatnonzero(~np.isnan(screened[name].values))
+    sign = -1 if falls(rules, name) else 1
+    values = screened[name].values[rows]
+    first = first_rows(timeline.first[rows])
+    dry = ~timeline.wet[rows] if quantity.wet else np.ones(len(rows), dtype=bool)
+
+    baseline = sign * _baseline_so_far(sign * values, first, dry, quantity.stable)
+    unlike = np.zeros(len(rows), dtype=bool)
+    if (classes := _condition_classes(timeline, rules, rows)) is not None:
+        normal = np.abs(values - baseline) <= quantity.stable * np.abs(baseline)
+        like = sign * _like_baseline(sign * values, first, dry, classes, normal, quantity.stable)
+        unlike = np.isnan(like) & (classes != classes[first])
+        baseline = np.where(np.isnan(like), baseline, like)
+
+    scale = np.abs(baseline)
+    if quantity.part_of:
+        whole = np.full(len(timeline.first), np.nan)
+        if quantity.part_of in screened:
+            whole = screened[quantity.part_of].values
+        sisters = group_medians(timeline.sisters(rows), baseline)
+        scale = _coupled_scale(baseline, whole[rows[first]], sisters)
+    least = (quantity.least_scale or 0) * quantity.si_unit().factor
+    scale = np.where(baseline > 0, scale, np.maximum(scale, least))
+    rise = np.divide(values - baseline, scale, out=np.full(len(rows), np.nan), where=scale > 0)
+    return Baselined(rows, baseline, scale, 1 + rise, unlike)
+
+
+def _opening_medians(values: Values, first: Rows, stable: float, at: Rows) -> Values:
+    """The baseline once the readings up to `at` are known; NaN where `at` is -1.
+
+    It is the lower median of the opening quarter, five readings at most. Readings well above the
+    very first are left out, and so is a climb that never pauses: either may be the fault itself.
+    """
+    starts = np.flatnonzero(changes(first))
+    sizes = np.diff(starts, append=len(first))
+    steps = np.arange(_OPENING)
+    opening = pick(values, np.where(steps < sizes[:, None], starts[:, None] + steps, -1))
+    earliest = opening[:, :1]
+    climbs = np.logical_and.accumulate(np.diff(opening, prepend=-np.inf) > 0, axis=1)
+    opening = np.where(opening <= earliest + 2 * stable * np.abs(earliest), opening, np.nan)
+    medians = np.column_stack([lower_median(opening[:, : n + 1]) for n in steps])
+    medians = np.where(climbs, earliest, medians)
+    known = np.arange(len(first)) - first + 1
+    used = np.where(known < 5, 1, np.clip(known // 4, 2, _OPENING))
+    return pick(medians[np.repeat(np.arange(len(starts)), sizes), used - 1], at)
+
+
+def _baseline_so_far(values: Values, first: Rows, dry: Mask, stable: float) -> Values:
+    every = np.arange(len(values))
+    baseline = _opening_medians(values, first, stable, every)
+    if dry.all():
+        return baseline
+    # Wet readings only ever read high, so the lower baseline is the truer one.
+    rows = np.flatnonzero(dry)
+    at = last_in_group(rows, every, first)
+    return np.fmin(baseline, _opening_medians(values[rows], first_rows(first[rows]), stable, at))
+
+
+def _condition_classes(timeline: Timeline, rules: HistoryRules, rows: Rows) -> NDArray | None:
+    """A number that the readings of one life share when all their conditions are alike."""
+    present = [name for name in rules.conditions if name in timeline.history.values]
+    if not present or not len(rows):
+        return None
+    classes = timeline.first[rows]
+    first = first_rows(classes)
+    for name in present:
+        condition, values = rules.conditions[name], timeline.history.values[name][rows]
+        if condition.unit:
+            steps = values / (condition.within * (parse_unit(condition.unit) or Unit("")).factor)
+        else:
+            steps = np.log(np.maximum(values, 1e-12)) / np.log1p(condition.within)
+        steps = np.where(np.isfinite(steps), steps, np.nan)
+        # Classes are centred on the first reading's conditions; "not read" is a class too.
+        bands = np.clip(np.round(steps - np.nan_to_num(steps[first])), -30_000, 30_000)
+        bands = np.nan_to_num(bands, nan=30_001).astype(np.int64)
+        classes = np.unique((classes << 16) + bands, return_inverse=True)[1]
+    return classes
+
+
+def _like_baseline(
+    values: Values, first: Rows, dry: Mask, classes: NDArray, normal: Mask, stable: float
+) -> Values:
+    """The baseline among earlier dry readings of the same class; NaN where there are none.
+
+    A reading serves only once the asset has read normal again, since damage does not undo itself.
+    Otherwise a fault that began on the first hot day would become the baseline for hot days.
+    """
+    count = len(values)
+    rows = np.flatnonzero(dry)
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    vouched = np.maximum(np.minimum(latest(normal), np.arange(count) - 1), first - 1)
+    at = last_in_group(classes[rows] * count + rows, classes * count + vouched, classes * count)
+    return _opening_medians(values[rows], first_rows(classes[rows]), stable, at)
+
+
+def _coupled_scale(baseline: Values, whole: Values, sisters: Values) -> Values:
+    """Coupling between phases can leave a healthy part near zero or negative from the start.
+
+    Its rise is then measured against what its sisters, or its whole, show its true size to be.
+    """
+    weak = (baseline < _WEAK_SHARE * whole) | (baseline < sisters / 2)
+    usual = _USUAL_SHARE * whole
+    true_size = np.fmax(np.fmin(sisters, baseline + usual), usual)
+    return np.where(weak, np.fmax(np.abs(baseline), true_size), np.abs(baseline))

@@ -1,0 +1,69 @@
+"""Counting along rows that are sorted into groups, for all groups at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Values = NDArray[np.float64]
+
+
+def changes(values: NDArray) -> Mask:
+    """True on the first row, and wherever a row differs from the one before."""
+    changed = np.ones(len(values), dtype=bool)
+    changed[1:] = values[1:] != values[:-1]
+    return changed
+
+
+def latest(mask: Mask) -> Rows:
+    """The last row so far where `mask` held, or -1."""
+    return np.maximum.accumulate(np.where(mask, np.arange(len(mask)), -1))
+
+
+def first_rows(groups: NDArray) -> Rows:
+    """The first row of each row's group."""
+    return latest(changes(groups))
+
+
+def streak(mask: Mask, first: Rows) -> Rows:
+    """For how many rows of its group `mask` has held without a break."""
+    return np.arange(len(mask)) - np.maximum(latest(~mask), first - 1)
+
+
+def totals_before(values: NDArray) -> NDArray:
+    """`totals[stop] - totals[start]` is the sum of `values[start:stop]`."""
+    return np.concatenate([[0], np.cumsum(values)])
+
+
+def pick(values: NDArray, rows: Rows, default: float = np.nan) -> NDArray:
+    """`values[rows]`, with `default` where a row is -1."""
+    return np.where(rows >= 0, values[rows] if len(values) else default, default)
+
+
+def last_in_group(rows: Rows, at: Rows, first: Rows) -> Rows:
+    """The position in sorted `rows` of the last one from `first` to `at`, or -1."""
+    found = np.searchsorted(rows, at, side="right") - 1
+    return np.where(pick(rows, found, -1) >= first, found, -1)
+
+
+def lower_median(table: Values) -> Values:
+    """Of each row, ignoring NaN. It is always one of the values."""
+    ordered = np.sort(table, axis=1)
+    middle = np.maximum((~np.isnan(table)).sum(axis=1) - 1, 0) // 2
+    return ordered[np.arange(len(table)), middle]
+
+
+def group_medians(groups: NDArray, values: Values, least: int = 2) -> Values:
+    """The lower median of each row's group; NaN in group -1 and in groups under `least` rows."""
+    medians = np.full(len(values), np.nan)
+    rows = np.flatnonzero(groups >= 0)
+    if not len(rows):
+        return medians
+    # Two quick sorts take less than half the time of one lexical sort.
+    rows = rows[np.argsort(values[rows])]
+    rows = rows[np.argsort(groups[rows] * len(rows) + np.arange(len(rows)))]
+    starts = np.flatnonzero(changes(groups[rows]))
+    sizes = np.diff(starts, append=len(rows))
+    middle = values[rows[starts + (sizes - 1) // 2]]
+    medians[rows] = np.repeat(np.where(sizes >= least, middle, np.nan), sizes)
+    return medians

@@ -1,0 +1,178 @@
+"""What the readings up to chosen rows say: the network's three scores, floors and alarms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.assess.fuzzy import memberships, parent_score, score_check
+from creepage.assess.network import no_better_than, posterior
+from creepage.assess.runs import Mask, Rows, Values, last_in_group, pick
+from creepage.assess.scores import BORDERS
+from creepage.assess.timeline import DAY_S
+from creepage.assess.tracks import Track, Tracked, needs_baseline
+from creepage.assess.trend import coming_change, past_score
+from creepage.core.grade import Grade
+
+_DOUBT = 0.25
+"""The share of the evidence that goes to ignorance as every expected check goes missing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """One check as of each chosen row; NaN where it cannot be made."""
+
+    at: Rows
+    """The position in the track of the reading that stands, or -1."""
+    measure: Values
+    coming: Values
+    history: Values
+    current: Values
+    forecast: Values
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    rows: Rows
+    checks: Mapping[str, Standing]
+    history: Values
+    current: Values
+    forecast: Values
+    missing: Values
+    """The share of the expected checks that could not be made."""
+    limited: Mask
+    """Where a hard limit is reached."""
+    floor: NDArray[np.integer]
+    alarm: Mask
+    dead: Mapping[str, Mask]
+    """By quantity: its latest readings were all set aside."""
+    recheck: Mapping[str, Mask]
+    """By quantity: its latest reading was wet and high, and only a dry one can tell why."""
+    dirty: Mask
+    """Far above its sisters whenever it is wet."""
+    no_baseline: Mask
+
+    def probabilities(self, table: NDArray) -> Values:
+        """The posterior, given the floor. It means nothing where there is no score and no floor."""
+        scored, known = ~np.isnan(self.current), ~np.isnan(self.history)
+        # A floor alone is evidence of its own grade, with every doubt.
+        current = np.where(scored, self.current, 0.9 - 0.2 * self.floor)
+        doubt = _DOUBT * np.where(scored, self.missing, 1.0)
+        network = posterior(
+            table,
+            _widened(np.where(known, self.history, current), np.where(known, doubt, 2 * _DOUBT)),
+            _widened(current, doubt),
+            _widened(np.where(scored, self.forecast, current), doubt),
+        )
+        return no_better_than(network, self.floor)
+
+
+def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
+    rules, first = tracked.rules, tracked.timeline.first[rows]
+    dead = {name: _is_dead(tracked, name, rows) for name in tracked.screened}
+    checks = {
+        name: _standing(tracked, track, rows, dead[track.check.quantity])
+        for name, track in tracked.tracks.items()
+    }
+    history, current, coming = (
+        _overall(
+            tracked, {name: getattr(standing, node) for name, standing in checks.items()}, rows
+        )
+        for node in ("history", "current", "forecast")
+    )
+    if forecast == "mean":
+        coming = (np.where(np.isnan(history), current, history) + current) / 2
+
+    floor, alarm = np.zeros(len(rows), dtype=np.int8), np.zeros(len(rows), dtype=bool)
+    wants_baseline, has_baseline = alarm.copy(), alarm.copy()
+    for name, track in tracked.tracks.items():
+        floor = np.maximum(floor, pick(track.floor, checks[name].at, 0))
+        alarm |= pick(track.alarm, checks[name].at, False)
+        if needs_baseline(track.check) and track.check.group:
+            read = tracked.baselined[track.check.quantity].rows
+            wants_baseline |= last_in_group(read, rows, first) >= 0
+            has_baseline |= checks[name].at >= 0
+    recheck = {name: _needs_dry_reading(tracked, name, rows) for name in tracked.weathered}
+    dirty = np.zeros(len(rows), dtype=bool)
+    for name, weather in tracked.weathered.items():
+        read = tracked.baselined[name].rows
+        dirty |= pick(weather.dirty, last_in_group(read, rows, first), False)
+    limited = floor > 0
+    floor = np.maximum(floor, Grade.B.rank * np.any([alarm, dirty, *recheck.values()], axis=0))
+
+    missing = np.zeros(len(rows))
+    for names in rules.expected:
+        made = [checks[name].at >= 0 for name in names if name in checks]
+        missing += ~np.any(made, axis=0) / len(rules.expected)
+    return States(
+        rows=rows,
+        checks=checks,
+        history=history,
+        current=current,
+        forecast=coming,
+        missing=missing,
+        limited=limited,
+        floor=floor,
+        alarm=alarm,
+        dead=dead,
+        recheck=recheck,
+        dirty=dirty,
+        no_baseline=wants_baseline & ~has_baseline,
+    )
+
+
+def _widened(scores: Values, doubt: Values) -> Values:
+    return memberships(scores) * (1 - doubt[:, None]) + doubt[:, None] / len(Grade)
+
+
+def _overall(tracked: Tracked, scores: Mapping[str, Values], rows: Rows) -> Values:
+    groups: dict[str, list[Values]] = {}
+    for name, score in scores.items():
+        if group := tracked.rules.checks[name].group:
+            groups.setdefault(group, []).append(score)
+    return parent_score([np.full(len(rows), np.nan), *map(parent_score, groups.values())])
+
+
+def _standing(tracked: Tracked, track: Track, rows: Rows, dead: Mask) -> Standing:
+    """The last reading that counts. A poor one stands until another is taken; a good one lapses."""
+    timeline, rules, check = tracked.timeline, tracked.rules, track.check
+    at = last_in_group(track.rows, rows, timeline.first[rows])
+    read = pick(track.rows, at, 0)
+    lapsed = dead | (timeline.seconds[rows] - timeline.seconds[read] > rules.stale_days * DAY_S)
+    lapsed |= tracked.screened[check.quantity].echo[read]
+    good = (pick(track.score, at) > BORDERS[Grade.B]) & ~pick(track.alarm, at, False)
+    at = np.where(lapsed & good & (pick(track.floor, at, 0) == 0), -1, at)
+    if needs_baseline(check):
+        at = np.where(at == pick(track.first, at, -1), -1, at)
+
+    measure = pick(track.measure, at)
+    history, coming, made = np.full(len(rows), np.nan), measure.copy(), at >= 0
+    if check.group:
+        clock = timeline.clock[track.rows]
+        history[made] = past_score(track, clock, at[made], rules.history_days)
+        coming[made] += coming_change(track, clock, at[made], rules.forecast_days)
+    return Standing(at, measure, coming, history, pick(track.score, at), score_check(check, coming))
+
+
+def _is_dead(tracked: Tracked, quantity: str, rows: Rows) -> Mask:
+    screened, first = tracked.screened[quantity], tracked.timeline.first[rows]
+    usable = np.flatnonzero(~np.isnan(screened.values))
+    last = last_in_group(usable, rows, first)
+    since = np.maximum(pick(usable, last, -1), first - 1)
+    start, stop = np.searchsorted(screened.set_aside, [since, rows], side="right")
+    # A stuck value has already repeated itself several times.
+    stuck = np.isin(pick(screened.set_aside, stop - 1, -1), screened.stuck)
+    dead: Mask = stop - start >= np.where((last < 0) | stuck, 1, tracked.rules.persistence)
+    return dead
+
+
+def _needs_dry_reading(tracked: Tracked, quantity: str, rows: Rows) -> Mask:
+    timeline, weather = tracked.timeline, tracked.weathered[quantity]
+    read, first = tracked.baselined[quantity].rows, timeline.first[rows]
+    at = last_in_group(read, rows, first)
+    counted = read[weather.counts]
+    last = pick(counted, last_in_group(counted, rows, first), 0)
+    old = timeline.seconds[rows] - timeline.seconds[last] > tracked.rules.wet_days * DAY_S
+    needed: Mask = pick(weather.doubtful, at, False) & (pick(weather.compared, at, False) | old)
+    return needed

@@ -1,0 +1,130 @@
+"""`creepage assess TABLE`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from creepage.cli.command import (
+    CsvPath,
+    JsonFlag,
+    ProfileName,
+    ReportPath,
+    command,
+    refuse_overwriting,
+)
+from creepage.core.assessment import Assessment, AssessOptions
+from creepage.core.options import TableOptions
+
+_MOST_IN_FULL, _MOST_PRINTED = 3, 50
+
+TablePath = Annotated[
+    Path, typer.Argument(metavar="TABLE", help="Columns asset, time and one per quantity.")
+]
+LearnPath = Annotated[
+    Path | None,
+    typer.Option(
+        "--learn",
+        metavar="FILE",
+        dir_okay=False,
+        help="Save what the outcome column teaches; a learned table there is added to.",
+    ),
+]
+LearnedPath = Annotated[
+    Path | None, typer.Option("--learned", metavar="FILE", help="Grade with a learned table.")
+]
+CompareFlag = Annotated[
+    bool, typer.Option("--compare", help="Test the network and its rivals on the outcomes.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(command(assess))
+
+
+def assess(
+    table: TablePath,
+    options: AssessOptions,
+    reading: TableOptions,
+    profile: ProfileName = None,
+    learn: LearnPath = None,
+    learned: LearnedPath = None,
+    compare: CompareFlag = False,
+    as_json: JsonFlag = False,
+    csv: CsvPath = None,
+    report: ReportPath = None,
+) -> None:
+    """Turn years of readings into a work list, worst first."""
+    from creepage.assessment import assess_table, learn_into
+    from creepage.cli.terminal import print_json, say
+    from creepage.io.learned import read_learned
+
+    inputs = [path for path in (table, reading.columns, profile and Path(profile)) if path]
+    refuse_overwriting([csv, report, learn], inputs)
+    refuse_overwriting([csv, report], [learned] if learned else [])
+    applied = read_learned(learned) if learned else None
+    work = assess_table(table, profile=profile, learned=applied, options=options, reading=reading)
+    tables, lessons = learn_into(learn, work, *filter(None, [applied])) if learn else (None, [])
+    if as_json:
+        print_json([assessment.to_json() for assessment in work.assessments])
+    else:
+        _print_work_list(work.assessments)
+    for note in (*work.notes, *lessons):
+        say("Note: ", note, stderr=True)
+    if learn:
+        say(f"Learned table: {learn}", stderr=True)
+    compared = _compare(work, stderr=as_json) if compare else None
+    if csv:
+        from creepage.report.assessments import assessment_rows
+        from creepage.report.spreadsheet import write_csv
+
+        write_csv(csv, assessment_rows(work))
+        say(f"Table: {csv}", stderr=True)
+    if report:
+        from creepage.diagnosis import file_hash
+        from creepage.report.assessments import work_list_page
+        from creepage.report.page import write_page
+
+        sources = [path for path in (*inputs, learned) if path and path.is_file()]
+        record = reading.given() | {str(path): f"SHA-256 {file_hash(path)}" for path in sources}
+        page = work_list_page(work, learned=tables, compared=compared, notes=lessons, record=record)
+        write_page(report, page)
+        say(f"Report: {report}", stderr=True)
+
+
+def _print_work_list(assessments: Sequence[Assessment]) -> None:
+    """A few assets in full; of many, the worst with a reason and an action each."""
+    from creepage.cli.terminal import grade_text, say
+    from creepage.report.assessments import headline, tally_text
+
+    for assessment in assessments[:_MOST_PRINTED]:
+        say(grade_text(assessment.grade), "  ", assessment.asset, style="bold")
+        say("  ", headline(assessment))
+        say("  Next: ", assessment.action)
+        if len(assessments) <= _MOST_IN_FULL:
+            for reason in assessment.reasons:
+                say("  - ", reason)
+        elif assessment.flags:
+            say("  Flags: ", ", ".join(assessment.flags))
+        say()
+    say(tally_text(assessments))
+    if len(assessments) > _MOST_PRINTED:
+        say(f"The worst {_MOST_PRINTED} are shown; --csv, --report and --json give all.")
+
+
+def _compare(work: Any, stderr: bool) -> Any:
+    from creepage.assess.comparison import FOLDS
+    from creepage.assessment import compare_methods
+    from creepage.cli.progress import progress
+    from creepage.cli.terminal import say
+    from creepage.report.learning import COMPARISON_COLUMNS, comparison_caption, comparison_rows
+
+    with progress("Comparing", FOLDS * len(work.tracked)) as advance:
+        compared = compare_methods(work, advance)
+    for kind, results in compared.items():
+        mark = "Simulated. " * work.simulated
+        say(f"{mark}{kind.capitalize()}: {comparison_caption(results)}", stderr=stderr)
+        for row in (COMPARISON_COLUMNS, *comparison_rows(results)):
+            say("{:<28}{:>9}{:>18}{:>19}{:>10}".format(*row), stderr=stderr)
+    return compared

@@ -1,0 +1,65 @@
+"""Readings of many assets of one kind, in columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError
+
+HUMIDITY = "humidity"
+"""The key, in `History.values`, of the relative humidity from 0 to 1."""
+RAIN = "rain"
+"""The key of a value that is above zero where the surface was wet."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something about an asset's data that its reader should know."""
+
+    asset: int
+    flag: str
+    text: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class History:
+    """Every array has one entry per row. Rows may come in any order and may repeat."""
+
+    assets: Sequence[str]
+    asset: NDArray[np.integer]
+    """An index into `assets`."""
+    time: NDArray[np.datetime64]
+    values: Mapping[str, NDArray[np.float64]]
+    """Quantities and conditions by their names in the profile; SI, NaN where not read."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The SI unit of a quantity that is not in the profile's first unit."""
+    bays: Sequence[str] | None = None
+    """One per asset. Assets that share a bay are sisters; "" is no bay."""
+    phases: Sequence[str] | None = None
+    replaced: NDArray[np.bool_] | None = None
+    """True from the first row of a new unit."""
+    outcome: NDArray[np.integer] | None = None
+    """The rank of a grade that an inspection confirmed, or -1."""
+    failure_mode: NDArray[Any] | None = None
+    """The text that goes with an outcome, or ""."""
+    notes: tuple[Note, ...] = ()
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        for name, column in (self._columns() | dict(self.values)).items():
+            if len(column) != len(self.asset):
+                raise InputError(f"{name} has {len(column)} rows, but asset has {len(self.asset)}.")
+        if len(self.asset) and not 0 <= self.asset.min() <= self.asset.max() < len(self.assets):
+            raise InputError(f"asset must hold indices from 0 to {len(self.assets) - 1}.")
+
+    def take(self, rows: NDArray) -> Self:
+        """The same assets with only these rows."""
+        columns: dict[str, Any] = {name: column[rows] for name, column in self._columns().items()}
+        return replace(self, **columns, values={k: v[rows] for k, v in self.values.items()})
+
+    def _columns(self) -> dict[str, NDArray]:
+        names = ("asset", "time", "replaced", "outcome", "failure_mode")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

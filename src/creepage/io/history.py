@@ -1,0 +1,224 @@
+"""A table of readings to one history for each kind of asset."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.errors import InputError, UsageError
+from creepage.core.history import HUMIDITY, RAIN, History
+from creepage.core.options import TableOptions
+from creepage.core.profile import HistoryRules, Profile
+from creepage.io.history_columns import Columns
+from creepage.io.profile_file import load_profile
+from creepage.io.table import Column, Table, read_table
+from creepage.io.table.cells import MISSING
+
+KINDS = {"arrester": "arrester", "insulator": "insulator-history", "stator": "stator"}
+"""The built-in profile of each kind. The first is the default."""
+
+_ASSET = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
+_TIME = ("timestamp", "datetime", "date", "time")
+_MOST_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Readings:
+    histories: tuple[tuple[Profile, History], ...]
+    notes: tuple[str, ...]
+    """What was left out or put right, in sentences."""
+
+
+def history_rules(profile: Profile) -> HistoryRules:
+    if profile.history is None:
+        raise UsageError(f'The profile "{profile.name}" has no [history] table.')
+    return profile.history
+
+
+def find_profile(wanted: str | Path | Profile) -> Profile:
+    """A profile that can grade histories."""
+    profile = load_profile(KINDS.get(wanted, wanted) if isinstance(wanted, str) else wanted)
+    history_rules(profile)
+    return profile
+
+
+def read_histories(
+    path: str | Path,
+    profile: str | Path | Profile | None = None,
+    options: TableOptions | None = None,
+) -> Readings:
+    """`profile` grades the assets of its own kind, and those whose kind is not stated."""
+    given = find_profile(next(iter(KINDS)) if profile is None else profile)
+    table = read_table(path, options)
+    columns = Columns(table)
+    codes, names = table.categories(columns.require(*_ASSET))
+    named = np.array([name != "" for name in names], dtype=bool)[codes]
+    if not named.any():
+        raise InputError(f"{table.source} has no row with an asset's name.")
+    times = _times(columns)
+
+    def per_asset(*titles: str, fold: Callable[[str], str] = str) -> list[str]:
+        return _one_per_asset(table, columns.find(*titles), codes, names, fold)
+
+    sites, bays = per_asset("substation", "site", "station"), per_asset("bay", fold=str.upper)
+    bays = [bay and f"{site} {bay}".strip() for site, bay in zip(sites, bays, strict=True)]
+    phases, kinds = per_asset("phase", fold=str.upper), per_asset("kind", fold=str.lower)
+    kinds = [kind or history_rules(given).kind for kind in kinds]
+    whole = History(assets=names, asset=codes, time=times, values={}, **_events(columns, times))
+
+    histories = []
+    for kind in sorted({kind for name, kind in zip(names, kinds, strict=True) if name}):
+        members = sorted((name, i) for i, name in enumerate(names) if name and kinds[i] == kind)
+        indices = [index for _, index in members]
+        renumbered = np.full(len(names), -1)
+        renumbered[indices] = np.arange(len(indices))
+        rows = np.flatnonzero(renumbered[codes] >= 0)
+        own = _profile_of(kind, given, table, int(rows[0]))
+        values, units = _values(columns, history_rules(own))
+        part = replace(whole, values=values).take(rows)
+        history = replace(
+            part,
+            assets=[name for name, _ in members],
+            asset=renumbered[part.asset],
+            units=units,
+            bays=[bays[index] for index in indices],
+            phases=[phases[index] for index in indices],
+            simulated=table.simulated,
+        )
+        histories.append((own, history))
+    if profile is not None and all(own is not given for own, _ in histories):
+        raise UsageError(
+            f'The profile "{given.name}" is for the kind {history_rules(given).kind}, and no asset '
+            f"of {table.source} is of that kind."
+        )
+    _require_a_quantity(table, histories)
+    return Readings(tuple(histories), tuple(_notes(columns, whole, named)))
+
+
+def _times(columns: Columns) -> NDArray[np.datetime64]:
+    """A date column and a time-of-day column are added up."""
+    table = columns.table
+    clock, date = columns.find("time"), table.find("date")
+    if not (clock and date):
+        return table.times(clock or columns.require(*_TIME[::-1]))
+    columns.used.add(date)
+    codes, texts = table.categories(clock)
+    if not all(":" in text and len(text) <= 15 for text in texts if text.lower() not in MISSING):
+        return table.times(clock)
+    import pandas as pd
+
+    stated = [f"1970-01-01 {'00:00' if text.lower() in MISSING else text}" for text in texts]
+    parsed = pd.to_datetime(stated, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    since_midnight = (parsed.to_numpy() - np.datetime64("1970-01-01"))[codes]
+    if np.isnat(since_midnight).any():
+        row = int(np.argmax(np.isnat(since_midnight)))
+        raise InputError(f'{table.place(row, clock)}: "{texts[codes[row]]}" is no time of day.')
+    times: NDArray[np.datetime64] = table.times(date).astype("datetime64[D]") + since_midnight
+    return times
+
+
+def _one_per_asset(
+    table: Table,
+    column: Column | None,
+    codes: NDArray,
+    names: Sequence[str],
+    fold: Callable[[str], str],
+) -> list[str]:
+    """It may be stated on any of an asset's rows, but not in two ways."""
+    stated = [""] * len(names)
+    if column is None:
+        return stated
+    cells, texts = table.categories(column)
+    pairs, rows = np.unique(codes.astype(np.int64) * len(texts) + cells, return_index=True)
+    for pair, row in zip(pairs.tolist(), rows.tolist(), strict=True):
+        asset, text = pair // len(texts), fold(texts[pair % len(texts)])
+        if text.lower() in MISSING or not names[asset]:
+            continue
+        if stated[asset] not in ("", text):
+            raise InputError(
+                f'{table.place(row, column)}: "{text}" is given for the asset "{names[asset]}", '
+                f'and "{stated[asset]}" on another row. Give each unit a name of its own.'
+            )
+        stated[asset] = text
+    return stated
+
+
+def _events(columns: Columns, times: NDArray[np.datetime64]) -> dict:
+    replaced, outcome, mode = map(columns.find, ("replaced", "outcome", "failure_mode"))
+    return {
+        "replaced": replaced and columns.replaced(replaced, times),
+        "outcome": outcome and columns.outcomes(outcome),
+        "failure_mode": mode and columns.modes(mode),
+    }
+
+
+def _profile_of(kind: str, given: Profile, table: Table, row: int) -> Profile:
+    if kind == history_rules(given).kind:
+        return given
+    if kind not in KINDS:
+        raise InputError(
+            f'{table.place(row, "kind")}: "{kind}" is none of {", ".join(KINDS)}; '
+            "correct it, or pass a --profile of that kind."
+        )
+    return find_profile(kind)
+
+
+def _values(columns: Columns, rules: HistoryRules) -> tuple[dict, dict[str, str]]:
+    values, units = {}, {}
+    for name, quantity in rules.quantities.items():
+        rival = quantity.unless
+        if rival and columns.find(rival, *rules.quantities[rival].columns):
+            continue
+        if column := columns.find(name, *quantity.columns):
+            values[name], units[name] = columns.quantity(column, quantity)
+    for name, condition in rules.conditions.items():
+        if column := columns.find(name, *condition.columns):
+            values[name] = columns.condition(column, condition)
+    if column := columns.find(HUMIDITY, "relative_humidity", "rh"):
+        values[HUMIDITY] = columns.humidity(column)
+    if column := columns.find(RAIN, "rainfall", "precipitation", "wet"):
+        values[RAIN] = columns.rain(column)
+    return values, units
+
+
+def _require_a_quantity(table: Table, histories: Sequence[tuple[Profile, History]]) -> None:
+    if not any(history.units for _, history in histories):
+        rules = history_rules(histories[0][0])
+        wanted = ", ".join(f'"{name} ({q.units[0]})"' for name, q in rules.quantities.items())
+        raise InputError(
+            f"{table.source} has no column that grades the kind {rules.kind}: {wanted}. "
+            "Rename yours, map them with --columns FILE, or pass another --profile."
+        )
+
+
+def _notes(columns: Columns, whole: History, named: NDArray[np.bool_]) -> list[str]:
+    table = columns.table
+    notes = [note for note in table.notes if "left out" in note or note.startswith("Sheet")]
+    notes += [text for flag, text in table.flags.items() if flag != "simulated"]
+    if unused := columns.unused():
+        notes.append(f"Not used, as no profile asks for it: {', '.join(map(str, unused))}.")
+    undated = named & np.isnat(whole.time)
+    for fault, mask in (("name no asset", ~named), ("have no time", undated)):
+        if mask.any():
+            lines = _listed([str(line) for line in table.lines[mask][: _MOST_LISTED + 1]])
+            notes.append(f"{mask.sum()} row(s) {fault} and were left out: line {lines}.")
+    rows = np.flatnonzero(named & ~undated)
+    rows = rows[np.argsort(whole.asset[rows], kind="stable")]
+    back = (np.diff(whole.time[rows]) < np.timedelta64(0)) & (np.diff(whole.asset[rows]) == 0)
+    if back.any():
+        notes.append(f"{back.sum()} row(s) were out of order, and were sorted by time.")
+    spellings = Counter(name.casefold() for name in whole.assets)
+    if alike := sorted(f'"{name}"' for name in whole.assets if spellings[name.casefold()] > 1):
+        notes.append(f"These differ only in letter case, and count as different: {_listed(alike)}.")
+    if whole.failure_mode is not None:
+        unconfirmed = (whole.failure_mode != "") & (whole.outcome is None or whole.outcome < 0)
+        if unconfirmed.any():
+            notes.append(f"{unconfirmed.sum()} failure mode(s) have no outcome, and teach nothing.")
+    return notes
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(texts[:_MOST_LISTED]) + (" and more" if len(texts) > _MOST_LISTED else "")
