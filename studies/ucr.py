@@ -1,4 +1,4 @@
-"""Accuracy of the ROCKET family on three sets of the UCR archive: `python studies/ucr.py FOLDER`."""
+"""Accuracy of the ROCKET family on sets of the UCR archive: `python studies/ucr.py FOLDER`."""
 
 import sys
 from pathlib import Path

@@ -10,8 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+# Numba's stubs count the typing context among the caller's arguments.
+intrinsic: Any = extending.intrinsic
 
 
 class _Lanes(types.Type):
@@ -43,7 +46,8 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) ->
     )
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: _Lanes) -> Any:
+def _address(context: Any, builder: Any, kind: Any, values: Any, lanes: _Lanes) -> Any:
+    array, index = values[:2]
     first = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(first, [index]), context.get_value_type(lanes).as_pointer())
 
@@ -70,7 +74,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     lanes = _Lanes(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], lanes), align=4)
+        return builder.load(_address(context, builder, array, values, lanes), align=4)
 
     return lanes(array, types.intp, count), generate
 
@@ -78,7 +82,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=4)
+        builder.store(values[2], _address(context, builder, array, values, lanes), align=4)
 
     return types.void(array, types.intp, lanes), generate
 

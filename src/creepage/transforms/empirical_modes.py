@@ -53,7 +53,8 @@ def ceemdan(
     residues = signals.reshape(-1, samples).copy()
     scales = np.abs(residues).max(axis=1)
     added = np.random.default_rng(seed).normal(size=(require_count("trials", trials), samples))
-    unsifted, stages = added.copy(), []
+    unsifted = added.copy()
+    stages: list[Array] = []
     for _ in range(_most_modes(modes, samples)):
         active = np.flatnonzero(_first_modes(residues.copy(), scales, 1, n_jobs).any(axis=1))
         if not len(active):

@@ -1,7 +1,7 @@
 """The empirical wavelet transform: Gilles (2013)."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from creepage.core.compiled import kernel
@@ -62,7 +62,7 @@ def _filter(fourier: Array, spectra: Array, bands: Array) -> None:
 
 
 @kernel()
-def _largest_peaks(power: Array, floor: float, heights: Array, peaks: Array) -> int:
+def _largest_peaks(power: Array, floor: float, heights: Array, peaks: NDArray) -> int:
     """Keep the highest local maxima, highest first. Gives their number."""
     heights[:] = floor
     found = 0

@@ -22,7 +22,7 @@ def vmd(
 
     A mode's filter is 1 / (1 + alpha d²) at d cycles per sample from its centre, as in the authors'
     program; their paper writes 2 alpha. Centres start evenly spread. There is no dual ascent, so
-    noise stays in the residue. It stops once the modes' summed relative change is under `tolerance`.
+    noise stays in the residue. It stops once the summed relative change is under `tolerance`.
     """
     if not 0 < alpha < np.inf:
         raise UsageError(f"alpha must be above zero, not {alpha}.")
