@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import legvander
+from numpy.typing import NDArray
 
 from creepage.core.samples import Floats, Samples
 from creepage.dsp.pulses_noise import noise_floor, noise_rms
@@ -21,8 +22,57 @@ _WORTHWHILE = 0.88
 """A richer model must bring the noise down to this share."""
 _LINE_RATIO = 12.0
 _MOST_CARRIERS = 12
-_MOST_REFITS = 12
-_OUTLIER = 4.0
+_LEAST_PICKS, _PICKS_A_TERM = 256, 48
+_QUICK_REFITS, _MOST_REFITS = 2, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Rows, a frame long, that span the interference. They are orthonormal over `picks`."""
+
+    rows: Floats
+    picks: NDArray[np.intp]
+    """The samples of a frame that are fitted: enough to add next to no noise."""
+
+    @classmethod
+    def of(cls, length: int, degree: int, carriers: Floats) -> "Basis":
+        """A polynomial, and carriers whose amplitude and phase may wander within the frame."""
+        polynomials = legvander(np.linspace(-1, 1, length), max(degree, 2)).T
+        angles = 2 * np.pi * carriers[:, None] * np.arange(length)
+        waves = np.concatenate([np.cos(angles), np.sin(angles)])[:, None] * polynomials[:3]
+        rows = np.concatenate([polynomials[: degree + 1], waves.reshape(-1, length)])
+        count = min(length, max(_LEAST_PICKS, _PICKS_A_TERM * len(rows)))
+        picks = _scattered(count, length, 1)
+        squares, vectors = np.linalg.eigh(rows[:, picks] @ rows[:, picks].T)
+        kept = squares > 1e-9 * squares[-1]
+        return cls(((vectors[:, kept] / np.sqrt(squares[kept])).T @ rows).astype(np.float32), picks)
+
+    def weights(self, picked: Floats, noise: float) -> Floats:
+        """Of each frame's fit, refitted without the pulses wherever they could have moved it."""
+        basis = self.rows[:, self.picks]
+        terms, count = basis.shape
+        weights = picked @ basis.T
+        unsettled, residuals = np.arange(len(picked)), picked - weights @ basis
+        tolerance = max(0.06 * count**0.5, terms**0.5)
+        for refit in range(_MOST_REFITS):
+            sizes = np.abs(residuals)
+            spread = np.maximum(1.48 * np.sort(sizes, axis=1)[:, count // 2], noise)
+            steps = (residuals * (sizes <= 3 * spread[:, None])) @ basis.T
+            moved = np.flatnonzero(np.linalg.norm(steps, axis=1) > tolerance * spread)
+            if not len(moved):
+                break
+            # Tops go first: the dip that a pulse leaves in a fit must not be left out with it.
+            unsettled, residuals, sizes = unsettled[moved], residuals[moved], sizes[moved]
+            levels = np.maximum(3 * spread[moved], sizes.max(axis=1) * 0.3 ** (refit + 1))
+            inside = sizes <= levels[:, None]
+            steps = (residuals * inside) @ basis.T
+            if refit >= _QUICK_REFITS:
+                # What has not settled yet would be slow to, so it is solved exactly.
+                grams = (basis * inside[:, None]) @ basis.T + 1e-4 * np.eye(terms, dtype=np.float32)
+                steps = np.linalg.solve(grams, steps[..., None])[..., 0]
+            residuals -= steps @ basis
+            weights[unsettled] += steps
+        return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +81,8 @@ class Cleaned:
 
     source: Samples
     offset: float
-    basis: Floats | None
-    """Orthonormal rows, a frame long, that span the interference; None where there is none."""
+    basis: Basis | None
+    """None where there is only an offset to remove."""
     carriers_hz: tuple[float, ...]
     noise: float
     """RMS between the pulses."""
@@ -46,19 +96,20 @@ class Cleaned:
         if self.basis is None:
             return self._centred(start, stop)
         # Only the middle of a frame is used, since a fit is loose at its ends.
-        length = self.basis.shape[1]
+        rows, length = self.basis.rows, self.basis.rows.shape[1]
         margin = length // 10
         hop = length - 2 * margin
         firsts = np.arange(start // hop, -(-stop // hop)) * hop
         origins = np.clip(firsts - margin, 0, len(self) - length)
         stretch = self._centred(int(origins[0]), int(origins[-1]) + length)
-        frames = sliding_window_view(stretch, length)[origins - origins[0]]
-        rows = _without(frames, self.basis, self.noise)
-        middles = rows[:, margin : margin + hop].copy()
+        picked = stretch.take((origins - origins[0])[:, None] + self.basis.picks)
+        weights = self.basis.weights(picked, self.noise)
+        fits = weights @ rows[:, margin : margin + hop]
         for row in np.flatnonzero(firsts - origins != margin):
-            shifted = rows[row, firsts[row] - origins[row] :][:hop]
-            middles[row, : len(shifted)] = shifted
-        return middles.ravel()[start - firsts[0] : stop - firsts[0]]
+            shifted = weights[row] @ rows[:, firsts[row] - origins[row] :][:, :hop]
+            fits[row, : len(shifted)] = shifted
+        fit = fits.ravel()[start - firsts[0] : stop - firsts[0]]
+        return np.subtract(stretch[start - origins[0] : stop - origins[0]], fit, out=fit)
 
     def _centred(self, start: int, stop: int) -> Floats:
         return (self.source.read(start, stop) - self.offset).astype(np.float32, copy=False)
@@ -76,8 +127,9 @@ def remove_interference(samples: Samples, rate_hz: float) -> Cleaned:
         return best
 
     def tried(degree: int, carriers: Floats) -> Cleaned:
-        basis = _basis(length, degree, carriers)
-        noise = noise_rms(_without(frames, basis, floor), floor)
+        basis = Basis.of(length, degree, carriers)
+        weights = basis.weights(frames[:, basis.picks], floor)
+        noise = noise_rms(frames - weights @ basis.rows, floor)
         return Cleaned(
             samples, offset, basis, tuple((carriers * rate_hz).tolist()), noise, raw_noise
         )
@@ -97,18 +149,21 @@ def remove_interference(samples: Samples, rate_hz: float) -> Cleaned:
 
 def _probe(samples: Samples, length: int) -> Floats:
     count = min(len(samples) // length, _PROBED_SAMPLES // length)
-    # Evenly spread frames could all meet the same phase of the mains.
-    slack = len(samples) // count - length
-    jitter = (np.arange(count) * 0.6180339887 % 1 * slack).astype(np.int64)
-    starts = np.arange(count) * (len(samples) // count) + jitter
-    return np.array([samples.read(start, start + length) for start in starts.tolist()])
+    starts = _scattered(count, len(samples), length).tolist()
+    return np.array([samples.read(start, start + length) for start in starts])
+
+
+def _scattered(count: int, total: int, length: int) -> NDArray[np.intp]:
+    """A start in each of `count` equal parts. Even steps could keep time with a periodic signal."""
+    edges = np.arange(count + 1) * total // count
+    return edges[:-1] + np.random.default_rng(0).integers(np.diff(edges) - length + 1)
 
 
 def _lines(frames: Floats) -> Floats:
     """Lines that most frames hold, strongest first, in cycles a sample."""
     length = frames.shape[1]
-    drift = _basis(length, _DEGREES[2], np.empty(0))
-    flat = (frames - frames @ drift.T @ drift).astype(np.float64)
+    drift = np.linalg.qr(legvander(np.linspace(-1, 1, length), _DEGREES[2]))[0]
+    flat = frames - frames @ drift @ drift.T
     power = np.median(np.abs(np.fft.rfft(flat * np.hanning(length + 1)[:-1])) ** 2, axis=0)
     around = sliding_window_view(np.pad(power, 24, mode="reflect"), 49)
     clear = power > _LINE_RATIO * np.quantile(around, 0.35, axis=1)
@@ -117,34 +172,3 @@ def _lines(frames: Floats) -> Floats:
     bins = bins[np.argsort(-power[bins])][: min(_MOST_CARRIERS, length // 40)]
     before, at, after = (np.sqrt(power[bins + step]) for step in (-1, 0, 1))
     return (bins + 2 * (after - before) / (before + 2 * at + after)) / length
-
-
-def _basis(length: int, degree: int, carriers: Floats) -> Floats:
-    """A polynomial, and carriers whose amplitude and phase may wander within the frame."""
-    polynomials = legvander(np.linspace(-1, 1, length), max(degree, 2)).T
-    angles = 2 * np.pi * carriers[:, None] * np.arange(length)
-    waves = np.concatenate([np.cos(angles), np.sin(angles)])[:, None] * polynomials[:3]
-    rows = np.concatenate([polynomials[: degree + 1], waves.reshape(-1, length)])
-    squares, vectors = np.linalg.eigh(rows @ rows.T)
-    kept = squares > 1e-9 * squares[-1]
-    return ((vectors[:, kept] / np.sqrt(squares[kept])).T @ rows).astype(np.float32)
-
-
-def _without(frames: Floats, basis: Floats, noise: float) -> Floats:
-    """Each frame less its fit, refitted without the pulses wherever they could have moved it."""
-    residuals = frames - (frames @ basis.T) @ basis
-    length = frames.shape[1]
-    unsettled, rows = np.arange(len(frames)), residuals
-    for refit in range(_MOST_REFITS):
-        sizes = np.abs(rows)
-        typical = np.sort(sizes[:, :: max(1, length // 128)], axis=1)
-        spread = np.maximum(1.48 * typical[:, typical.shape[1] // 2], noise)[:, None]
-        pulses = rows * (sizes > (_OUTLIER if refit == 0 else 2.5) * spread)
-        # At first the residual holds nothing of the basis; later it holds the pulses' share.
-        weights = (pulses if refit == 0 else pulses - rows) @ basis.T
-        moved = np.linalg.norm(weights, axis=1) > 0.15 * length**0.5 * spread[:, 0]
-        if not moved.any():
-            break
-        unsettled, rows = unsettled[moved], rows[moved] + weights[moved] @ basis
-        residuals[unsettled] = rows
-    return residuals

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
-from creepage.core.samples import Floats, Samples, spans
+from creepage.core.samples import Floats, Samples, block_samples
 from creepage.dsp.interference import Cleaned, remove_interference
 from creepage.dsp.pulses_shape import pulse_shapes
 
@@ -20,8 +20,13 @@ Indices = NDArray[np.intp]
 THRESHOLD_RATIO = 6.0
 """Over the noise RMS. Gaussian noise passes it once in 500 million samples."""
 MOST_PULSES = 3_000_000
+_BLOCKS_AT_ONCE = 4
+"""Pulses are sparse, so a single block holds too few to pay for the calls on them."""
 _LONGEST_PAUSE = 8192
 _LONGEST_PULSE = 1 << 20
+_LEAST_LEVEL = 1e-18
+"""Its square is about the least that single precision holds."""
+_FAINT = 1.4
 _LEAP = 25.0
 """Of the energy from one window to the next. A zero crossing or a beat gives 14 at most."""
 
@@ -53,10 +58,12 @@ def find_pulses(samples: Samples, rate_hz: float, threshold: float | None = None
     `threshold` is in the samples' unit, and by default six times the noise RMS.
     """
     cleaned = remove_interference(samples, rate_hz)
-    level = threshold or THRESHOLD_RATIO * cleaned.noise
+    level = threshold or max(THRESHOLD_RATIO * cleaned.noise, _LEAST_LEVEL)
     found, count, done = [], 0, 0
     held: Floats = np.empty(0, np.float32)
-    for start, stop in spans(len(samples)):
+    step = _BLOCKS_AT_ONCE * block_samples()
+    for start in range(0, len(samples), step):
+        stop = min(start + step, len(samples))
         values, origin = np.concatenate([held, cleaned.read(start, stop)]), start - len(held)
         at = np.flatnonzero(np.abs(values[done - origin :]) > level) + (done - origin)
         firsts = _join(values, at, level)
@@ -91,19 +98,33 @@ def _join(values: Floats, at: Indices, level: float) -> Indices:
     if not len(at):
         return at
     pauses = np.diff(at) - 1
-    parted = pauses > 2
-    tested = np.flatnonzero(parted & (pauses < _LONGEST_PAUSE))
-    if len(tested):
+    breaks = np.flatnonzero(pauses)
+    quiet = pauses[breaks] >= _LONGEST_PAUSE
+    if len(tested := breaks[~quiet]):
         edges = np.column_stack([at[tested] + 1, at[tested + 1]]).ravel()
         energies = np.add.reduceat(np.square(values[: edges[-1] + 1]), edges)[::2]
-        parted[tested] = energies <= pauses[tested] * (level / 3) ** 2
-    firsts = np.append(0, np.flatnonzero(parted) + 1)
-    # The fading tail of a long burst dips into the noise and comes back.
-    starts, stops = at[firsts], at[_lasts(firsts, len(at))]
+        quiet[~quiet] = energies <= pauses[tested] * (level / 3) ** 2
+    # Where a burst changes sign, a pause no longer than a lobe beside it is a crossing of zero.
+    lobes = np.diff(breaks, prepend=-1, append=len(pauses)).clip(2)
+    long = quiet & (pauses[breaks] > np.maximum(lobes[:-1], lobes[1:]))
+    positive, firsts = values[at] > 0, np.append(0, breaks[long] + 1)
+    rings = np.logical_or.reduceat(positive, firsts) & np.logical_or.reduceat(~positive, firsts)
+    firsts = np.append(0, breaks[long | (quiet & ~rings[np.cumsum(long)])] + 1)
     tops = np.maximum.reduceat(np.abs(values[at]), firsts)
-    reach = np.minimum((stops - starts)[:-1], _LONGEST_PAUSE)
-    echo = (starts[1:] - stops[:-1] < reach) & (tops[1:] < np.minimum(tops[:-1] / 2, 1.5 * level))
-    return firsts[np.append(True, ~echo)]
+    return firsts[~_fragments(at[firsts], at[_lasts(firsts, len(at))], tops, level)]
+
+
+def _fragments(starts: Indices, stops: Indices, tops: Floats, level: float) -> NDArray[np.bool_]:
+    """Bursts that belong to the one before: a long pulse's ends dip in and out of the noise."""
+    lengths = np.minimum(stops - starts + 1, _LONGEST_PAUSE // 2)
+    shadows = stops + 2 * lengths
+    latest = shadows == np.maximum.accumulate(shadows)
+    parents = np.maximum.accumulate(np.where(latest, np.arange(len(starts)), 0))[:-1]
+    pauses, faint = starts[1:] - stops[parents], tops < _FAINT * level
+    trailing = faint[1:] & (pauses < 2 * lengths[parents])
+    trailing |= (tops[1:] < tops[parents] / 3) & (pauses < lengths[parents] / 3)
+    leading = faint[:-1] & (starts[1:] - stops[:-1] < np.minimum(lengths[1:], 512))
+    return np.append(False, trailing | leading)
 
 
 def _part(signed: Floats, at: Indices, firsts: Indices, level: float) -> Indices:
@@ -116,13 +137,15 @@ def _part(signed: Floats, at: Indices, firsts: Indices, level: float) -> Indices
     lobes = np.flatnonzero(np.append(True, broken))
     windows = np.full(len(firsts), 8)
     np.maximum.at(windows, burst[high[lobes]], 3 * np.diff(lobes, append=len(high)))
-    late = np.flatnonzero(at - at[firsts][burst] > windows[burst])
+    ages = at - at[firsts][burst]
+    late = np.flatnonzero(ages > windows[burst])
     burst = burst[late]
-    window = windows[burst]
+    # It widens along the tail, where reverberation fades and swells at random.
+    window = np.clip(ages[late] // 3, windows[burst], 16 * windows[burst])
     energy = np.append(0, np.cumsum(np.square(sizes, dtype=np.float64)))
     back = np.searchsorted(at, at[late] - window)
     on = np.minimum(np.searchsorted(at, at[late] + window), _lasts(firsts, len(at))[burst] + 1)
-    behind = energy[late] - energy[back] + window * level**2 / 4 + 1e-12 * energy[-1] * (not level)
+    behind = energy[late] - energy[back] + window * level**2 / 4
     leaps = (energy[on] - energy[late]) / behind
     # Without a stronger stretch before it, a leap is only this pulse's own rise.
     rising = np.flatnonzero((leaps > _LEAP) & (energy[back] - energy[firsts[burst]] > behind))

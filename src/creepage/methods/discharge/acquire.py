@@ -11,6 +11,7 @@ from creepage.core.finding import Indicator
 from creepage.core.recording import Recording
 from creepage.core.samples import Floats
 from creepage.core.units import format_quantity
+from creepage.dsp.interference import Cleaned
 from creepage.dsp.mains import Mains, track_mains, voltage_reference
 from creepage.dsp.mains_line import Search
 from creepage.dsp.pulses import Pulses, find_pulses
@@ -23,6 +24,7 @@ from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.discharge.voltage import Level, listed_voltage, sampled_voltage
 
 _LONGEST_LIST_S = 400 * 86_400
+_LASTS = ", lasting to one mean interval after the last; pass --duration if it ran longer."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,24 +53,11 @@ def from_waveform(
         train = replace(train, volts=volts if level.unit == "V" else None)
     if reference.mains or not recording.segment_starts:
         train = with_phase(train, reference.mains or _pick_up(signal, pulses), recording.mains_hz)
-    reasons = []
-    if cleaned.basis is not None:
-        carriers = "".join(
-            f", a carrier at {format_quantity(f, 'Hz')}" for f in cleaned.carriers_hz[:3]
-        )
-        more = f" and {len(cleaned.carriers_hz) - 3} more" if len(cleaned.carriers_hz) > 3 else ""
-        before, after = (
-            format_quantity(n, signal.unit, 3) for n in (cleaned.raw_noise, cleaned.noise)
-        )
-        reasons.append(
-            f"Removed first: pick-up and drift{carriers}{more}. "
-            f"The background fell from {before} to {after} RMS."
-        )
     return Acquired(
         train=train,
         level=level,
         indicators={"noise": Indicator(cleaned.noise, signal.unit, "RMS between the pulses")},
-        reasons=tuple(reasons),
+        reasons=_removed(cleaned, signal.unit),
         flags=reference.flags | _crowding(pulses),
         evidence=(
             signal.outline_plot("Signal"),
@@ -99,7 +88,7 @@ def from_list(listed: PulseList, recording: Recording, settings: Settings) -> Ac
     else:
         mains_hz = listed_frequency_hz(times_s, listed.phases_deg, recording.mains_hz)
         train = replace(train, phases_deg=listed.phases_deg, absolute=True, mains_hz=mains_hz)
-    reasons = [f"The file is read as a list of pulses{'' if settings.duration_s else _SPAN}."]
+    reason = "The file is read as a list of pulses" + ("." if settings.duration_s else _LASTS)
     level, flags = None, {}
     if listed.voltages is not None:
         voltages = listed.voltages * settings.voltage_scale
@@ -108,11 +97,8 @@ def from_list(listed: PulseList, recording: Recording, settings: Settings) -> Ac
     if listed.incomplete_rows:
         flags["missing_samples"] = f"{listed.incomplete_rows:,} incomplete rows are left out."
     if "irregular_time" in recording.flags:
-        flags["irregular_time"] = reasons[0]
-    return Acquired(train=train, level=level, reasons=tuple(reasons), flags=flags)
-
-
-_SPAN = ", which lasts from the first to one mean interval after the last (see --duration)"
+        flags["irregular_time"] = reason
+    return Acquired(train=train, level=level, reasons=(reason,), flags=flags)
 
 
 def _threshold(
@@ -124,7 +110,7 @@ def _threshold(
     if stated[0] <= calibration.intercept_c:
         raise InputError(
             f"--threshold {settings.threshold} is under the calibration's intercept, "
-            f"{format_quantity(calibration.intercept_c, 'C')}; raise it, or give it in {signal.unit}."
+            f"{format_quantity(calibration.intercept_c, 'C')}; raise it."
         )
     return (stated[0] - calibration.intercept_c) / calibration.slope
 
@@ -134,6 +120,17 @@ def _pick_up(signal: CheckedSignal, pulses: Pulses) -> Mains | None:
         return None
     search = Search(signal.recording.mains_hz, tolerance=0.05, least_share=1e-3)
     return track_mains(signal.samples, signal.rate_hz, search)
+
+
+def _removed(cleaned: Cleaned, unit: str) -> tuple[str, ...]:
+    if cleaned.basis is None:
+        return ()
+    what = "Pick-up and drift"
+    if carriers := cleaned.carriers_hz:
+        which = "a carrier" if len(carriers) == 1 else f"{len(carriers)} lines, the strongest"
+        what = f"Pick-up, drift and {which} at {format_quantity(carriers[0], 'Hz')}"
+    before, after = (format_quantity(rms, unit, 3) for rms in (cleaned.raw_noise, cleaned.noise))
+    return (f"{what} were removed first; the background fell from {before} to {after} RMS.",)
 
 
 def _crowding(pulses: Pulses) -> dict[str, str]:

@@ -5,7 +5,7 @@ The borders are ours, set from those descriptions and not fitted to recordings.
 
 import math
 
-from creepage.methods.discharge.pattern import Features
+from creepage.methods.discharge.pattern import ONE_SIDED, Features
 from creepage.methods.support import ramp
 
 WORDS = {
@@ -73,7 +73,7 @@ def describe(features: Features) -> str:
         if features.centre_deg is None
         else ("the positive", "the negative")[features.ratio > 1]
     )
-    if features.minority < 0.1:
+    if features.minority < ONE_SIDED:
         halves = f"almost only in {larger} half-cycle"
     elif ratio >= 1.5:
         halves = f"in both half-cycles, {ratio:.1f} times as large in {larger} half"

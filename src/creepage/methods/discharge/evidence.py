@@ -46,7 +46,12 @@ def train_evidence(train: PulseTrain, sources: list[Source]) -> list[Evidence]:
         evidence.append(_prpd("Phase-resolved pattern (PRPD)", train))
     timeline = tuple(points(name, part.times_s, part.sizes) for name, part in named)
     evidence += [
-        Plot("Pulses against time", Axis("Time", "s"), magnitude_axis(train, top), timeline),
+        Plot(
+            "Pulses against time",
+            Axis("Time", "s", limits=(0, train.duration_s)),
+            magnitude_axis(train, top),
+            timeline,
+        ),
         _pulse_heights(train, top),
     ]
     shapes = tuple(
@@ -123,7 +128,7 @@ def _pulse_heights(train: PulseTrain, top: float) -> Plot:
     return Plot(
         "Pulse heights",
         magnitude_axis(train, top),
-        Axis("Pulses a second, this large or larger", log=True),
+        Axis("Pulses a second above", log=True),
         tuple(series),
         levels=(("Qm", 10.0),),
     )

@@ -101,7 +101,13 @@ def _assess(
             "partial discharge; check the unit, and look for an overload marker."
         )
     train, gating = apply_gates(recorded, settings, recording.source)
+    if "pulses_overlap" in acquired.flags and not settings.source_count:
+        # Pulses that run together have shapes of their own, which would pose as a source.
+        settings = replace(settings, source_count=1)
     result = analyse(train, settings.source_count)
+    if "too_short_for_pattern" in result.flags:
+        unknown = Indicator(None, "Hz", "the record is too short")
+        result = _added(result, indicators={"locked_rate": unknown})
     result = _added(
         result,
         indicators=acquired.indicators,
@@ -160,7 +166,8 @@ def _with_calibration(
             f"{format_quantity(low, 'C')} to {format_quantity(high, 'C')}."
         )
     named = {"file": str(path), "id": calibration.id, "created": calibration.created}
-    reason = f"Calibration {calibration.id} ({path}, {calibration.created[:10]}): {calibration.equation}."
+    made = f"{path}, {calibration.created[:10]}"
+    reason = f"Calibration {calibration.id} ({made}): {calibration.equation}."
     return _added(result, reasons=(reason,), flags=flags, details={"calibration": named})
 
 

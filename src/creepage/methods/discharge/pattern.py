@@ -9,6 +9,8 @@ from creepage.core.samples import Floats
 from creepage.methods.discharge.train import PulseTrain
 
 PHASE_BINS = 72
+ONE_SIDED = 0.1
+"""A half-cycle with less than this share of the pulses is all but empty."""
 _HALF = PHASE_BINS // 2
 _BIN_DEG = 360 / PHASE_BINS
 _EARLIEST_SPLIT_DEG = 60
@@ -80,9 +82,12 @@ class Pattern:
             )
         centre, spread, _, _ = _moments(self.phases_deg, excess.sum(axis=0))
         least, fuller = 1e-3 * high.max() or 1.0, totals.argmax()
+        minority = float(totals.min() / totals.sum())
+        # A few strays in an all but empty half say nothing of its size.
+        high[1 - fuller] *= minority >= ONE_SIDED
         return Features(
             locked_share=float(max(1 - background / self.count.mean(), 0.05)),
-            minority=float(totals.min() / totals.sum()),
+            minority=minority,
             ratio=float(max(high[1], least) / max(high[0], least)),
             centre_deg=centre if self.train.absolute else None,
             spread_deg=spread,
@@ -153,7 +158,7 @@ def _peak_count(counts: Floats) -> int:
         extreme = max(extreme, value) if rising else min(extreme, value)
         if abs(value - extreme) > step:
             peaks, rising, extreme = peaks + (not rising), not rising, value
-    return peaks
+    return max(peaks, int(counts.any()))
 
 
 def _weibull(sizes: Floats) -> tuple[float, float]:

@@ -53,7 +53,7 @@ def meter_readings(times_s: Floats, sizes: Floats, ends_s: Floats) -> Floats:
 def largest_repeated(train: PulseTrain, *, repeat_short: bool = True) -> float:
     """The meter's largest reading. A record under two seconds is taken to repeat."""
     times_s, sizes, end_s = train.times_s, train.sizes, train.duration_s
-    if repeat_short and 0 < len(train) and end_s < 2 * METER_S:
+    if repeat_short and len(train) and end_s < 2 * METER_S:
         if end_s < 0.01:
             return float(sizes.max())
         repeats = math.ceil(METER_S / end_s) + 1
