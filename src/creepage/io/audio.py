@@ -48,7 +48,6 @@ class _Frames:
 class _Riff:
     """What soundfile does not tell of a WAV file."""
 
-    data_offset: int = 0
     promised_bytes: int = 0
     frame_bytes: int = 0
     tags: dict[bytes, bytes] = field(default_factory=dict)
@@ -64,7 +63,7 @@ def read_audio(path: Path, options: ReadOptions) -> Recording:
         promised = riff.promised_bytes // riff.frame_bytes
     if length < promised:
         flags["truncated"] = f"The header promises {promised:,} samples; the file holds {length:,}."
-    rate_hz, notes = _true_rate(sound.samplerate, riff.tags.get(b"guan", b""), path)
+    rate_hz, notes = _true_rate(sound.samplerate, riff.tags.get(b"guan", b""))
     if not notes and _EXPANSION_IN_NAME.search(path.stem) and options.rate_hz is None:
         flags["time_expansion"] = (
             f"The name suggests a time-expanded recording, but the file states only {rate_hz:g} Hz;"
@@ -95,7 +94,7 @@ def _float_range(matrix: Matrix) -> tuple[float, float] | None:
 
 def _scan_riff(path: Path) -> _Riff:
     riff, file = _Riff(), OpenFile(path)
-    stream = file.stream
+    stream, end = file.stream, path.stat().st_size
     if stream.read(12)[:4] not in (b"RIFF", b"RF64", b"BW64"):
         return riff
     for _ in range(_MOST_CHUNKS):
@@ -107,12 +106,10 @@ def _scan_riff(path: Path) -> _Riff:
             large = riff.tags.get(b"ds64")
             size = int.from_bytes(large[8:16], "little") if large else size
             # A stream of unknown length is written with the largest size.
-            riff.data_offset, riff.promised_bytes = start, 0 if size == 0xFFFFFFFF else size
+            riff.promised_bytes = 0 if size == 0xFFFFFFFF else size
         elif name in (b"fmt ", b"ds64", b"guan", b"LIST"):
             riff.tags[name] = stream.read(min(size, _MOST_TAG_BYTES))
-        stream.seek(
-            min(start + size, 1 << 62) if size < path.stat().st_size else path.stat().st_size
-        )
+        stream.seek(min(start + size, end))
         # Some recorders leave out the byte that pads a chunk of odd length.
         if size % 2 and stream.read(1) not in (b"\0", b""):
             stream.seek(-1, 1)
@@ -120,7 +117,7 @@ def _scan_riff(path: Path) -> _Riff:
     return riff
 
 
-def _true_rate(header_hz: int, guano_chunk: bytes, path: Path) -> tuple[float, tuple[str, ...]]:
+def _true_rate(header_hz: int, guano_chunk: bytes) -> tuple[float, tuple[str, ...]]:
     """GUANO's `Samplerate` is the rate of recording: the header's times the expansion `TE`."""
     fields = dict(re.findall(rb"(?m)^\s*(TE|Samplerate)\s*:\s*(\d+\.?\d*)", guano_chunk))
     expansion, stated_hz = float(fields.get(b"TE", 1)) or 1, float(fields.get(b"Samplerate", 0))

@@ -16,10 +16,10 @@ from creepage.io.limits import require_loadable
 from creepage.io.names import split_unit, stated_unit
 from creepage.io.rates import of_one_rate
 from creepage.io.settings import simulated_flag, stated_rate_hz
-from creepage.io.table import Table, read_table
+from creepage.io.table import Table
 from creepage.io.table.delimited import parse_text
 from creepage.io.table.kinds import NUMBER, cell_at, column_kind
-from creepage.io.table_recording import filled_length, table_recording, without_cut_row
+from creepage.io.table_recording import filled_length, read_table_recording, without_cut_row
 from creepage.io.timebase import Timing, gaps_flag, timing_of
 
 _SPECIAL = re.compile(r"(?s)\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*[^\n]*")
@@ -36,7 +36,7 @@ def read_lvm(path: Path, options: ReadOptions) -> Recording:
     text = decode(path.read_bytes(), options.encoding, path).replace("\r\n", "\n")
     text = _SPECIAL.sub(lambda found: "\n" * found[0].count("\n"), text)
     if not (first := _NAMES_ROW.search(text)):
-        return table_recording(read_table(path, options), options)
+        return read_table_recording(path, options)
     separator = first[1]
     headers, bodies, plain = _segments(text, separator, path)
     options = replace(

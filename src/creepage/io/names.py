@@ -5,18 +5,20 @@ import unicodedata
 
 from creepage.core.units import parse_unit
 
-TIME_KEYS = frozenset(
-    "t time times timestamp timestamps datetime dateandtime date datum fecha zeit zeitstempel "
-    "temps tempo tiempo tijd tid czas cas время 时间 時間 時刻 시간 second seconds sec secs "
-    "elapsed elapsedtime timeelapsed relativetime reltime absolutetime sampletime timeaxis "
-    "timevector timeutc utc utctime localtime unixtime epoch tout uhrzeit".split()
-)
+_TIME_NAMES = """
+    t time times timestamp timestamps datetime dateandtime date datum fecha zeit zeitstempel temps
+    tempo tiempo tijd tid czas cas время 时间 時間 時刻 시간 second seconds sec secs elapsed
+    elapsedtime timeelapsed relativetime reltime absolutetime sampletime timeaxis timevector
+    timeutc utc utctime localtime unixtime epoch tout uhrzeit
+"""
+_INDEX_NAMES = """
+    # № index idx id n no nr num number sample samples sampleno samplenumber sampleindex sequence
+    seq point points row record scan 序号
+"""
+TIME_KEYS, INDEX_KEYS = frozenset(_TIME_NAMES.split()), frozenset(_INDEX_NAMES.split())
 AXIS_KEYS = frozenset({"x", "xaxis", "xvalue"})
-INDEX_KEYS = frozenset(
-    "# № index idx id n no nr num number sample samples sampleno samplenumber sampleindex "
-    "sequence seq point points row record scan 序号".split()
-)
 
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d\u3010\u3011", "()[][]")
 _BRACKETED = re.compile(r"(.*?)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])", re.DOTALL)
 _SUFFIXED = re.compile(r"(.+?)(\s+in\s+|\s*[/,]\s*|[_ ]+)([^\s_/,]+)", re.DOTALL)
 _BARE_UNIT_AFTER = {
@@ -56,7 +58,7 @@ def stated_unit(text: object) -> str | None:
 
 def split_unit(name: str) -> tuple[str, str | None]:
     """`("Current", "mA")` for `Current (mA)`, `Current [mA]`, `Current / mA` or `Current_mA`."""
-    name = name.strip()
+    name = name.translate(_WIDE_BRACKETS).strip()
     if len(name) > 200:
         return name, None
     if found := _BRACKETED.fullmatch(name):

@@ -29,7 +29,7 @@ FORMATS = {
 
 _BY_SUFFIX = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes.split()}
 _PAPERWORK = re.compile(
-    r"(readme|read_me|licen[cs]e|copying|notice|changelog|requirements|(md5|sha\d+)sums?)([._ -].*)?",
+    r"(read_?me|licen[cs]e|copying|notice|changelog|requirements|(md5|sha\d+)sums?)([._ -].*)?",
     re.IGNORECASE,
 )
 

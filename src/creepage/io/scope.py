@@ -55,7 +55,7 @@ def read_scope(path: Path, options: ReadOptions) -> Recording:
         raise InputError(f"{path} is no oscilloscope file that is known; {_EXPORT}.") from None
     if model == "Z":
         raise InputError(
-            f"{path} is from a Rigol DS1000Z, whose binary files are not decoded reliably; {_EXPORT}."
+            f"{path} is from a Rigol DS1000Z, whose files are not decoded reliably; {_EXPORT}."
         )
     with contextlib.redirect_stderr(io.StringIO()):
         traces = _BY_MODEL.get(model, _traces)(header)

@@ -1,6 +1,7 @@
 """From the time of each sample to a rate, gaps and segments."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,12 +67,7 @@ def timing_of(times_s: Times, stated_hz: float | None = None) -> Timing:
         step, slack, starts = _step_between_breaks(rising)
     if not step:
         return irregular_timing(times_s)
-    timing = Timing(float(f"{1 / step:.12g}"), filled, tuple(starts.tolist()))
-    if stated_hz and abs(stated_hz * step - 1) <= max(slack, 1e-4):
-        timing = replace(timing, rate_hz=stated_hz)
-    elif stated_hz and abs(stated_hz * step - 1) > 0.01:
-        sentence = f"The header states {stated_hz:.6g} Hz; the times give {1 / step:.6g} Hz, which is used."
-        timing = timing.flagged({"rate_mismatch": sentence})
+    timing = _with_stated(Timing(_rate_hz(step), filled, tuple(starts.tolist())), stated_hz, slack)
     if sign < 0:
         timing = timing.flagged(
             {"time_reversed": "Time runs downwards; samples are in file order."}
@@ -98,14 +94,48 @@ def timing_of_unitless(times: Samples, stated_hz: float | None, name: str) -> Ti
 
 
 def timing_of_stored(times: Samples, factor: float = 1.0, stated_hz: float | None = None) -> Timing:
-    """As `timing_of`, but a long and even time axis is checked in blocks and not kept."""
+    """As `timing_of`, but a long time axis is checked in blocks and not kept."""
     count = len(times)
-    if count > _MOST_TIMES_KEPT:
-        first = float(times.read(0, 1)[0])
-        step = (float(times.read(count - 1, count)[0]) - first) / (count - 1)
-        if step > 0 and all(_on_grid(times, a, b, first, step) for a, b in spans(count)):
-            return Timing(float(f"{1 / (step * factor):.12g}"))
-    return timing_of(np.multiply(times.read(0, count), factor, dtype=np.float64), stated_hz)
+    if count <= _MOST_TIMES_KEPT:
+        return timing_of(np.multiply(times.read(0, count), factor, dtype=np.float64), stated_hz)
+    first = float(times.read(0, 1)[0])
+    step = (float(times.read(count - 1, count)[0]) - first) / (count - 1)
+    if step > 0 and all(_on_grid(times, a, b, first, step) for a, b in spans(count)):
+        return _with_stated(Timing(_rate_hz(step * factor)), stated_hz, 0.0)
+    return _timing_in_parts(times, factor, stated_hz)
+
+
+def _timing_in_parts(times: Samples, factor: float, stated_hz: float | None) -> Timing:
+    """Overlapping parts, which must all show one rate."""
+    bounds = np.linspace(0, len(times) - 1, 2 + len(times) // _MOST_TIMES_KEPT, dtype=int).tolist()
+    rates_hz: list[float] = []
+    starts: list[int] = []
+    for start, stop in pairwise(bounds):
+        part = timing_of(np.multiply(times.read(start, stop + 1), factor, dtype=np.float64))
+        rates_hz.append(part.rate_hz or 0)
+        if not rates_hz[-1] or abs(rates_hz[-1] / rates_hz[0] - 1) > 1e-3:
+            return Timing(flags={"irregular_time": "The time steps are uneven."})
+        starts += [start + offset for offset in part.segment_starts]
+    timing = _with_stated(Timing(float(np.median(rates_hz)), None, tuple(starts)), stated_hz, 0.0)
+    if not starts:
+        return timing
+    sentence = f"Time jumps at {len(starts):,} place(s), first after sample {starts[0]:,}."
+    return timing.flagged({"gaps": sentence})
+
+
+def _rate_hz(step_s: float) -> float:
+    """Without the rounding noise that would show 5000 Hz as 4999.999999999999."""
+    return float(f"{1 / step_s:.12g}")
+
+
+def _with_stated(timing: Timing, stated_hz: float | None, slack: float) -> Timing:
+    if not (stated_hz and timing.rate_hz):
+        return timing
+    error = abs(stated_hz / timing.rate_hz - 1)
+    if error <= max(slack, 1e-4):
+        return replace(timing, rate_hz=stated_hz)
+    sentence = f"The times give {timing.rate_hz:.6g} Hz, not the stated {stated_hz:.6g} Hz."
+    return timing.flagged({"rate_mismatch": sentence}) if error > 0.01 else timing
 
 
 def gaps_flag(starts: NDArray[np.integer], lost_s: Times) -> dict[str, str]:
@@ -124,7 +154,7 @@ def looks_like_seconds(values: NDArray[np.floating]) -> bool:
         return False
     timing = timing_of(values)
     # A slow, coarsely quantised signal also rises in stairs, but seldom in so many even ones.
-    stairs = np.count_nonzero(np.diff(values)) + 1
+    stairs = int(np.count_nonzero(np.diff(values))) + 1
     enough = stairs == len(values) or stairs >= 10
     return timing.rate_hz is not None and "time_reversed" not in timing.flags and enough
 

@@ -53,12 +53,10 @@ def table_of(block: Block, header: Header, body: Body, **fields: Any) -> Table:
     word = "line" if fields["format"] == "text" else "row"
     naming = "with names above" if header.names else "with no names"
     notes = [f"Data from {word} {lines[0]:,} to {lines[-1]:,}, {naming}.", *notes]
+    fields["notes"] = (*fields["notes"], *notes)
+    preamble = tuple(" ".join(filter(None, row)) for row in header.preamble)
     return Table(
-        columns=tuple(columns),
-        lines=lines,
-        preamble=tuple(" ".join(filter(None, row)) for row in header.preamble),
-        settings=header.settings,
-        **fields | {"notes": (*fields.get("notes", ()), *notes)},
+        columns=tuple(columns), lines=lines, preamble=preamble, settings=header.settings, **fields
     )
 
 

@@ -1,6 +1,7 @@
 """Cells to numbers, however people and programs spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,18 +13,22 @@ from numpy.typing import NDArray
 
 from creepage.core.options import TableOptions
 
-MISSING = ("", *"- -- --- – — ? na n/a n.a. n.a #n/a #na nan -nan null none nat".split())
+MISSING = (
+    *("", "-", "--", "---", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null"),
+    *("none", "nat", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
 """Cells that say "no value", in lower case."""
 
-_GROUPS = "['’ \u00a0\u202f\u2009]"
+_GROUPS = "'\u2019 \u00a0\u202f\u2009"
 _NUMBER = {
-    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:[{other}]|{_GROUPS})\d{{2,3}})*(?:[{other}]|{_GROUPS})\d{{3}})"
-    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-    for mark, other in (".,", ",.")
+    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:[{mark}]\d*)?"
+    rf"|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    for mark, group in ((".", f"[,{_GROUPS}]"), (",", f"[.{_GROUPS}]"))
 }
 _INFINITE = r"[-+]?(?i:inf|infinity|∞)"
 _ANY_NUMBER = re.compile("|".join([*_NUMBER.values(), _INFINITE, "(?i:-?nan)"]), re.ASCII)
 _POINT, _COMMA = (re.compile(_NUMBER[mark], re.ASCII) for mark in ".,")
+_TWO_READINGS = "may hold a decimal or a thousands mark; pass --decimal point or --decimal comma"
 
 
 class BadCell(Exception):
@@ -34,7 +39,8 @@ class BadCell(Exception):
 
 
 def is_number(cell: str) -> bool:
-    return len(cell) < 400 and _ANY_NUMBER.fullmatch(cell.replace("−", "-")) is not None
+    plain = unicodedata.normalize("NFKC", cell[:400]).replace("−", "-")
+    return _ANY_NUMBER.fullmatch(plain) is not None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -120,6 +126,7 @@ def _spelt_numbers(
     text: pa.ChunkedArray, decimal: str | None, unit: str | None
 ) -> NDArray[np.float64]:
     """The slow path: stray spaces, grouped digits, a true minus, the column's unit repeated."""
+    text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "∞", "inf")
     if unit:
         text = pc.replace_substring_regex(text, rf"\s*(?:{_spellings(unit)})$", "")
@@ -128,25 +135,18 @@ def _spelt_numbers(
     if (row := first_true(pc.invert(pc.or_(point, comma)))) is not None:
         raise BadCell(row, "is not a number; correct it or leave the cell empty")
     only_point, only_comma = (
-        first_true(pc.and_not(point, comma)),
-        first_true(pc.and_not(comma, point)),
+        to_mask(pc.and_not(a, b)) for a, b in ((point, comma), (comma, point))
     )
-    either = first_true(pc.and_(pc.and_(point, comma), pc.match_substring_regex(text, "[.,]")))
-    mixed = only_point is not None and only_comma is not None
-    if either is not None and (
-        mixed or (decimal is None and only_point is None and only_comma is None)
-    ):
-        if mixed or first_true(pc.match_substring(text, ",")) is not None:
-            raise BadCell(
-                either,
-                "may hold a decimal mark or a thousands mark; pass --decimal point or --decimal comma",
-            )
-    prefer_comma = (
-        only_comma is not None if (only_point is None) != (only_comma is None) else decimal == ","
-    )
-    with_comma = comma if prefer_comma else pc.invert(point)
-    text = pc.replace_substring_regex(text, _GROUPS, "")
+    # The column's own cells show its mark better than the rest of the file does.
+    if only_point.any() != only_comma.any():
+        decimal = "." if only_point.any() else ","
+    if decimal is None:
+        marked = to_mask(pc.match_substring_regex(text, "[.,]" if only_point.any() else ","))
+        if (doubtful := marked & ~only_point & ~only_comma).any():
+            raise BadCell(int(doubtful.argmax()), _TWO_READINGS)
+    text = pc.replace_substring_regex(text, f"[{_GROUPS}]", "")
     from_comma = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
+    with_comma = comma if decimal == "," else pc.invert(point)
     return _floats(pc.if_else(with_comma, from_comma, pc.replace_substring(text, ",", "")))
 
 

@@ -1,6 +1,7 @@
 """Cells to times, in any common spelling. Day and month are never guessed."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date
 
@@ -15,7 +16,7 @@ Times = NDArray[np.datetime64]
 
 # Understood alike by Python and by Arrow's RE2.
 _STAMP = (
-    r"(?i)^'?(?P<day>.*?)(?:(?:^|[\sT,_@;-]+)(?P<hour>\d{1,2})[:h](?P<minute>\d{2})"
+    r"(?is)^'?(?P<day>.*?)(?:(?:^|[\sT,_@;-]+)(?P<hour>\d{1,2})[:h](?P<minute>\d{2})"
     r"(?::(?P<second>\d{2}))?(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap])?(?:\.?m\.?)?"
     r"\s*(?:z|utc|gmt|uhr)?\s*(?P<offset>[-+]\d{2}(?::?\d{2})?)?(?:\s(?P<year>\d{4}))?)?$"
 )
@@ -49,7 +50,7 @@ _NOT_A_DATE = "is not a date; write it as 2024-01-31 or 2024-01-31 14:30"
 
 
 def is_date(cell: str) -> bool:
-    found = re.match(_STAMP, cell)
+    found = re.match(_STAMP, unicodedata.normalize("NFKC", cell))
     if found is None or (found["hour"] and not found["day"]):
         return found is not None
     return bool(_readings(f"{found['day']} {found['year'] or ''}".strip()))
@@ -103,7 +104,7 @@ def _spelt_stamps(texts: pa.Array, order: str | None, relative: bool) -> NDArray
     """Nanoseconds since 1970 of distinct texts."""
     if pc.all(pc.match_substring_regex(texts, r"^(\d{5}|\d{9,19})([.,]\d*)?(e\+\d+)?$")).as_py():
         return _counted_stamps(pa.chunked_array([pc.replace_substring(texts, ",", ".")]))
-    parts = pc.extract_regex(pc.replace_substring_regex(texts, r"[\s\p{Zs}]+", " "), _STAMP)
+    parts = pc.extract_regex(pc.utf8_normalize(texts, "NFKC"), _STAMP)
     days = pc.dictionary_encode(
         pc.binary_join_element_wise(parts.field("day"), parts.field("year"), " ")
     )

@@ -21,6 +21,7 @@ from creepage.io.table.model import Table
 from creepage.io.table.separator import NAMES, SPACES, find_separator, split_line
 
 _SAMPLED_BYTES = 200_000
+_FILLED = re.compile(rb"[^\s,;].*")
 _LONG_ROW = re.compile(rb"\s*(?:[-+.\deE]++(?:[,;\t ] *+|\s*$)){64,}+\s*")
 
 
@@ -77,18 +78,12 @@ def _sample(data: bytes) -> list[str]:
     """Lines from all over the file, in order; every line of a short file."""
     if len(data) < _SAMPLED_BYTES and data.count(b"\n") <= 2 * SAMPLED_ROWS:
         return [line for line in data.decode().split("\n") if line.strip()]
-    lines, end = [], 0
-    count = SAMPLED_ROWS
-    while len(lines) < count and end < len(data):
-        start = data.find(b"\n", max(end, len(data) * len(lines) // count)) + 1 if lines else 0
-        if lines and not start:
-            break
-        found = re.compile(rb"\s*?\n?([^\n]*\S[^\n]*)").match(data, start)
-        if found is None:
-            break
-        lines.append(found[1].decode())
-        end = found.end()
-        count = min(count, max(4, _SAMPLED_BYTES // len(found[1])))
+    lines: list[str] = []
+    start, count = 0, SAMPLED_ROWS
+    while len(lines) < count and (found := _FILLED.search(data, start)):
+        lines.append(data[data.rfind(b"\n", 0, found.start()) + 1 : found.end()].decode())
+        count = min(count, max(4, _SAMPLED_BYTES // len(lines[-1])))
+        start = data.find(b"\n", max(found.end(), len(data) * len(lines) // count)) + 1 or len(data)
     return lines
 
 

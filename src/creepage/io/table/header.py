@@ -12,7 +12,7 @@ from creepage.io.names import (
     split_unit,
     stated_unit,
 )
-from creepage.io.settings import UNIT_KEYS
+from creepage.io.settings import UNIT_KEYS, stated_signal_unit
 from creepage.io.table.kinds import NUMBER, TEXT, Row, cell_at, kind_of
 from creepage.io.table.layout import Body
 
@@ -94,7 +94,7 @@ def _is_names(row: Row, body: Body) -> bool:
     cells = [cell for index in body.used if (cell := cell_at(row, index))]
     if len(cells) < max(min(2, len(body.used) - (row[0] == "")), len(body.used) / 2, 1):
         return False
-    if cells[0].endswith((":", "=")) or _PAIR.fullmatch(cells[0]) and len(cells) < 3:
+    if cells[0].endswith((":", "=")) or (_PAIR.fullmatch(cells[0]) and len(cells) < 3):
         return False
     if key_of(cells[0]) in UNIT_KEYS:
         return False
@@ -171,8 +171,7 @@ def _complete_from_preamble(header: Header, body: Body) -> None:
         if unit := stated_unit(cell_at(units, column) if column else None):
             header.units.setdefault(index, unit)
     if len(signals) == 1 and not units:
-        unit = next((v for k, v in header.settings.items() if key_of(k) in UNIT_KEYS), None)
-        header.units.setdefault(signals[0], stated_unit(unit) or "")
+        header.units.setdefault(signals[0], stated_signal_unit(header.settings) or "")
     if unit := stated_unit(cell_at(by_key.get("horizontalunits", []), 1)):
         for index in body.typed.keys() - set(signals):
             header.units.setdefault(index, unit)

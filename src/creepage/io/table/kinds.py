@@ -16,6 +16,7 @@ Row = list[str]
 """The cells of one line, without outer spaces."""
 
 _QUANTITY = re.compile(r"(.*\d)\s*([^\d\s]+)")
+_WORD_AND_DECIMAL = re.compile(r"\w+\.? [-+]?\d+[.,]\d+")
 _LONGEST_VALUE = 100
 _PICKED_CELLS = 15
 
@@ -42,7 +43,9 @@ def column_kind(cells: pa.ChunkedArray) -> str:
     del kinds[EMPTY]
     if not kinds and (row := first_true(without_missing(cells).is_valid())) is not None:
         return kind_of(cells[row].as_py().strip())
-    return max((NUMBER, DATE, TEXT), key=kinds.__getitem__) if kinds else EMPTY
+    # A column that is partly numbers is asked for numbers, so that its bad cells get named.
+    kinds[TEXT] = -(-kinds[TEXT] // 4)
+    return max((NUMBER, DATE, TEXT), key=kinds.__getitem__) if kinds.total() else EMPTY
 
 
 def unit_in(cell: str) -> str | None:
@@ -58,4 +61,5 @@ def cell_at(row: Row, index: int) -> str:
 def is_label(cell: str) -> bool:
     """Words, as opposed to a mistyped number or date."""
     letters, digits = sum(map(str.isalpha, cell)), sum(map(str.isdigit, cell))
-    return kind_of(cell) == TEXT and (letters > digits or not digits or cell.startswith("#"))
+    wordy = letters > digits and not _WORD_AND_DECIMAL.fullmatch(cell)
+    return kind_of(cell) == TEXT and (wordy or not digits or cell.startswith("#"))

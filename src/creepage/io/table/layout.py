@@ -8,7 +8,17 @@ from itertools import islice
 
 from creepage.core.errors import InputError
 from creepage.io.limits import MOST_PREAMBLE_ROWS
-from creepage.io.table.kinds import EMPTY, TEXT, TYPED, Row, cell_at, is_label, kind_of
+from creepage.io.table.kinds import (
+    DATE,
+    EMPTY,
+    NUMBER,
+    TEXT,
+    TYPED,
+    Row,
+    cell_at,
+    is_label,
+    kind_of,
+)
 
 SAMPLED_ROWS = 60
 _LOOK_AHEAD = 40
@@ -50,9 +60,12 @@ class Body:
 
     def is_footer(self, row: Row) -> bool:
         first = next(filter(None, row), "")
-        if _SUMMARY.fullmatch(first.rstrip(":")) or self.is_labelled(row):
+        if _SUMMARY.fullmatch(first.rstrip(":")):
             return True
-        return not self.is_data(row) and sum(map(bool, row)) < min(3, len(self.used))
+        if len(self.typed) < len(self.used) and self.has_values(row):
+            return False
+        sparse = sum(map(bool, row)) < min(3, len(self.used))
+        return self.is_labelled(row) or (sparse and not self.is_data(row))
 
 
 def is_comment(row: Row) -> bool:
@@ -61,23 +74,32 @@ def is_comment(row: Row) -> bool:
 
 def body_of(sample: Iterable[Row]) -> Body | None:
     """The commonest shape among rows from all over a file; later and fuller ones count more."""
-    votes: Counter[tuple[str, ...]] = Counter()
-    widths: dict[tuple[str, ...], Counter[int]] = {}
-    for place, row in enumerate(filter(any, sample), 1):
-        kinds = [kind_of(cell) for cell in row]
-        while kinds and kinds[-1] == EMPTY:
-            kinds.pop()
-        weight = sum(3 if kind in TYPED else kind == TEXT for kind in kinds)
-        votes[tuple(kinds)] += place * weight * (not is_comment(row))
-        widths.setdefault(tuple(kinds), Counter())[len(row)] += 1
+    rows = [row for row in sample if any(row) and not is_comment(row)]
+    votes: Counter[str] = Counter()
+    shapes = ["".join(map(kind_of, row)).rstrip(EMPTY) for row in rows]
+    for place, shape in enumerate(shapes, 1):
+        votes[shape] += place * (3 * (shape.count(NUMBER) + shape.count(DATE)) + shape.count(TEXT))
     if not +votes:
         return None
     shape = votes.most_common(1)[0][0]
-    return Body(
-        typed={index: kind for index, kind in enumerate(shape) if kind in TYPED},
-        used=tuple(index for index, kind in enumerate(shape) if kind != EMPTY),
-        width=widths[shape].most_common(1)[0][0],
-    )
+    typical = [row for row, other in zip(rows, shapes, strict=True) if other == shape]
+    used = tuple(index for index, kind in enumerate(shape) if kind != EMPTY)
+    typed = {
+        index: kind
+        for index, kind in enumerate(shape)
+        if kind in TYPED and not (kind == NUMBER and _holds_names(index, shape, typical))
+    }
+    return Body(typed, used, Counter(map(len, typical)).most_common(1)[0][0])
+
+
+def _holds_names(index: int, shape: str, rows: list[Row]) -> bool:
+    """Whole numbers that name an asset or a group, and may give way to words in other rows."""
+    if not all(row[index].isdecimal() for row in rows):
+        return False
+    if DATE in shape or NUMBER not in shape.replace(NUMBER, "", 1):
+        return DATE in shape[index:] or shape.count(TEXT) > 1 > shape.count(DATE)
+    repeats = len({row[index] for row in rows}) < len(rows)
+    return index == 0 and repeats and len(shape) > 2
 
 
 def split_head(rows: Iterator[Row], body: Body, place: object) -> tuple[list[Row], list[Row]]:
@@ -125,7 +147,8 @@ def _first_data_row(head: list[Row], anchor: int, body: Body) -> int:
             continue
         worded = sum(is_label(cell_at(row, column)) for column in body.typed)
         lone = len(row) == 1 < len(body.used)
-        if body.is_labelled(row) or 2 * worded > len(body.typed) or lone or is_comment(row):
+        titled = 2 * worded > len(body.typed) or (worded and not body.has_values(row))
+        if body.is_labelled(row) or titled or lone or is_comment(row):
             break
         start = index
     return start

@@ -112,7 +112,10 @@ class Table:
     def categories(self, column: Column | str) -> tuple[NDArray[np.int32], list[str]]:
         """`text` as an index into the distinct texts, which is quicker to group by."""
         encoded = pc.dictionary_encode(as_text(self._column(column).cells).combine_chunks())
-        return to_numpy(encoded.indices, np.int32), encoded.dictionary.to_pylist()
+        # A no-break space looks like any other, so it must not make a second name.
+        plain = pc.dictionary_encode(pc.replace_substring(encoded.dictionary, "\xa0", " "))
+        codes = to_numpy(plain.indices, np.int32)[to_numpy(encoded.indices, np.int32)]
+        return codes, plain.dictionary.to_pylist()
 
     def place(self, row: int, column: Column | str | None = None) -> str:
         """The file, line and column of a row counted from 0, to begin a message."""

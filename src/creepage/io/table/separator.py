@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import pairwise
 
 from creepage.core.errors import InputError
 from creepage.io.table.kinds import TYPED, Row, kind_of
@@ -73,7 +74,7 @@ def _commas_are_decimal(
     if above := [line for line in top[:first] if line.strip()]:
         return "," not in above[-1]
     wholes = [int(found[1]) for line in top if (found := _INTEGER_PAIR.fullmatch(line))]
-    counts = len({b - a for a, b in zip(wholes, wholes[1:], strict=False)} - {0}) == 1
+    counts = len({b - a for a, b in pairwise(wholes)} - {0}) == 1
     if (counts and len(set(wholes)) == len(wholes)) or sum(len(p[2]) > 1 for p in pairs) >= 50:
         return False
     raise InputError(

@@ -19,7 +19,7 @@ from creepage.io.names import is_time_name, split_unit, stated_unit
 from creepage.io.rates import of_one_rate
 from creepage.io.settings import Settings, simulated_flag, stated_rate_hz, stated_signal_unit
 from creepage.io.tdms.index import Index, scan
-from creepage.io.tdms.samples import Store, scaled_channel
+from creepage.io.tdms.samples import Elapsed, Store, scaled_channel
 from creepage.io.timebase import Timing, gaps_flag
 
 # What npTDMS would print becomes our flags.
@@ -38,7 +38,8 @@ def read_tdms(path: Path, options: ReadOptions) -> Recording:
     names = _names(paths)
     root = _plain(index.properties.get("/", {}))
     root_hz = stated_rate_hz(root)
-    channels, rates_hz, clocks, signals = [], [], {}, []
+    clocks: dict[str, Named] = {}
+    channels, rates_hz, signals = [], [], []
     for name, item in zip(names, paths, strict=True):
         levels = [index.properties.get(str(p), {}) for p in (item, item.group_path(), "/")]
         own, group = _plain(levels[0]), _plain(levels[1])
@@ -89,15 +90,7 @@ def _clock(store: Store, item: ObjectPath, settings: Settings) -> Named | None:
     if stream is None:
         return None
     if stream.dtype.names:
-        start = stream[0:1][0]
-
-        class Seconds:
-            def __getitem__(self, where: slice) -> Any:
-                stamps = stream[where]
-                fractions = stamps["fraction"] / 2.0**64 - start["fraction"] / 2.0**64
-                return stamps["seconds"] - start["seconds"] + fractions
-
-        seconds = Vector(Seconds(), len(stream), store.place)
+        seconds = Elapsed(stream)
         return Named(item.channel, seconds, np.dtype(float), {"unit": "s"})
     if is_time_name(item.channel):
         return Named(item.channel, Vector(stream, len(stream), store.place), stream.dtype, settings)

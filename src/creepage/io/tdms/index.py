@@ -14,6 +14,7 @@ import numpy as np
 from nptdms import types
 from nptdms.daqmx import DaqMxScaler, DaqmxSegmentObject, get_buffer_dimensions
 from nptdms.tdms_segment import TdmsSegment
+from nptdms.timestamp import TdmsTimestamp
 
 from creepage.core.errors import InputError
 from creepage.io.lazy import OpenFile
@@ -85,7 +86,7 @@ def scan(file: OpenFile) -> Index:
         data_at, end = position + _LEAD_IN + metadata_length, position + _LEAD_IN + length
         if not lead_in.startswith(b"TDSm") or data_at > min(end, size):
             index.flags["truncated"] = (
-                f"The file is cut or damaged at byte {position:,} of {size:,}; the rest is left out."
+                f"The file is cut or damaged from byte {position:,} of {size:,} on."
             )
             break
         if cut := end > size:
@@ -119,7 +120,7 @@ def _keep_properties(index: Index, by_path: dict[str, Any], position: int) -> No
         if step is not None and not np.isclose(step, known.get("wf_increment", step), 1e-3, 0):
             raise InputError(f"The TDMS channel {path} changes its rate; save each part alone.")
         known.update(properties)
-        if hasattr(stamp := properties.get("wf_start_time"), "second_fractions"):
+        if isinstance(stamp := properties.get("wf_start_time"), TdmsTimestamp):
             time_s = stamp.seconds + stamp.second_fractions / 2.0**64
             index.start_times.setdefault(path, array("d")).extend((position, time_s))
 
@@ -131,7 +132,8 @@ def _layout(segment: TdmsSegment, order: str, counts: dict[str, int] | None) -> 
         return _daqmx_layout(items, order, counts)
     sizes = [item.data_type.size for item in items]
     row = sum(sizes) if segment.toc_mask & _INTERLEAVED and all(sizes) else None
-    layout, at = {}, 0
+    layout: Layout = {}
+    at = 0
     for item, size in zip(items, sizes, strict=True):
         count = item.number_values if counts is None else counts.get(item.path, 0)
         if (dtype := _dtype(item.data_type, order)) is not None:

@@ -119,6 +119,21 @@ class Stream:
             start += whole * count
 
 
+class Elapsed:
+    """A channel of time stamps, as seconds from the first."""
+
+    def __init__(self, stamps: Stream) -> None:
+        self._stamps, self._first = stamps, stamps[0:1][0]
+
+    def __len__(self) -> int:
+        return len(self._stamps)
+
+    def read(self, start: int, stop: int) -> Floats:
+        stamps, first = self._stamps[start:stop], self._first
+        fractions = stamps["fraction"] / 2.0**64 - first["fraction"] / 2.0**64
+        return as_floats(stamps["seconds"] - first["seconds"] + fractions)
+
+
 @dataclass(frozen=True, eq=False)
 class _ScaledStreams:
     streams: dict[int | None, Stream]
