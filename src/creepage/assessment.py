@@ -151,7 +151,7 @@ def _outcomes(work: WorkList) -> tuple[dict[str, list[Outcome]], list[str]]:
     outcomes = {kind: scored for kind, (scored, _) in found.items() if scored}
     if not outcomes:
         raise InputError(
-            "There is nothing to learn from: put the grade that an inspection confirmed in a column "
-            f'"outcome", on the row of that date. {notes[0] if unscored else ""}'.strip()
+            "There is nothing to learn from: put the grade that an inspection confirmed in a "
+            f'column "outcome", on the row of that date. {notes[0] if unscored else ""}'.strip()
         )
     return outcomes, notes if unscored else []

@@ -71,7 +71,7 @@ def network_answers(
     start = starting_table()
     tables = {
         "network, rule prior": update(rule_prior(grade_rules(taught), weight), taught, weight),
-        "network, starting prior": update(start, taught, weight),
+        "network, starting prior": update(rule_prior((), weight), taught, weight),
         "network, uniform prior": update(np.full_like(start, 0.2), taught, weight),
         "network, untrained": start,
     }

@@ -16,6 +16,8 @@ from creepage.core.learned import ROWS, Association, Learned, Outcome
 PRIOR_WEIGHT = 10.0
 MODE = "mode: "
 """What an item starts with where it names a failure mode."""
+_UNSEEN = 0.1
+"""The share of inspections that the prior expects to find what no reading shows."""
 _GRADES = tuple(Grade)
 
 
@@ -38,7 +40,7 @@ def learn(
         prior_weight=prior_weight,
         item_quantile=item_quantile,
         thresholds=thresholds,
-        table=dict(zip(ROWS, table.reshape(-1, 5).tolist(), strict=True)),
+        table=dict(zip(ROWS, map(tuple, table.reshape(-1, 5).tolist()), strict=True)),
         grade_rules=rules,
         failure_rules=relaxed([rule for rule in mined if _names_a_mode(rule)]),
         outcomes=kept,
@@ -95,7 +97,7 @@ def rule_prior(rules: Iterable[Association], weight: float) -> NDArray[np.float6
     by_condition: dict[tuple[str, ...], list[Association]] = {}
     for rule in rules:
         by_condition.setdefault(rule.when, []).append(rule)
-    start = starting_table()
+    start = (1 - _UNSEEN) * starting_table() + _UNSEEN / len(Grade)
     total, holding = np.zeros_like(start), np.zeros((5, 5, 5, 1))
     for when, alike in by_condition.items():
         named = {parent: Grade(grade).rank for parent, grade in map(str.split, when)}

@@ -37,6 +37,12 @@ def posterior(
     return (joint / joint.sum(axis=0)).T
 
 
+def widened(probabilities: NDArray, doubt: NDArray) -> NDArray[np.float64]:
+    """Flatter as `doubt` grows from 0. Raising to a power keeps the grades in their order."""
+    flatter: NDArray[np.float64] = probabilities ** (1 / (1 + doubt[:, None]))
+    return flatter / flatter.sum(axis=1, keepdims=True)
+
+
 def no_better_than(probabilities: NDArray, floors: NDArray) -> NDArray[np.float64]:
     """The probabilities, given that each grade's rank is at least its floor."""
     possible = np.where(np.arange(5) >= floors[:, None], probabilities, 0.0)

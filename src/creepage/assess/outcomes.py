@@ -21,9 +21,9 @@ def confirmed_outcomes(tracked: Tracked, forecast: str = "trend") -> tuple[list[
         return [], 0
     rows = np.flatnonzero(history.outcome >= 0)
     states = states_at(tracked, rows, forecast)
-    past = np.where(np.isnan(states.history), states.current, states.history)
+    past, current, coming = states.parents()
     outcomes = []
-    for case in np.flatnonzero(~np.isnan(states.current) & ~states.no_baseline):
+    for case in np.flatnonzero(~np.isnan(states.current) & ~states.no_baseline).tolist():
         row = rows[case]
         checks, measures = symptoms_of(tracked.rules, states, case)
         outcomes.append(
@@ -33,8 +33,8 @@ def confirmed_outcomes(tracked: Tracked, forecast: str = "trend") -> tuple[list[
                 grade=list(Grade)[history.outcome[row]],
                 failure_mode="" if history.failure_mode is None else history.failure_mode[row],
                 history=_rounded(past[case]),
-                current=_rounded(states.current[case]),
-                forecast=_rounded(states.forecast[case]),
+                current=_rounded(current[case]),
+                forecast=_rounded(coming[case]),
                 checks=checks,
                 measures=measures,
                 readings=int(row - timeline.first[row] + 1),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.assess.fuzzy import memberships, parent_score, score_check
-from creepage.assess.network import no_better_than, posterior
+from creepage.assess.network import no_better_than, posterior, widened
 from creepage.assess.runs import Mask, Rows, Values, last_in_group, pick
 from creepage.assess.scores import BORDERS
 from creepage.assess.timeline import DAY_S
@@ -15,8 +15,8 @@ from creepage.assess.tracks import Track, Tracked, needs_baseline
 from creepage.assess.trend import coming_change, past_score
 from creepage.core.grade import Grade
 
-_DOUBT = 0.25
-"""The share of the evidence that goes to ignorance as every expected check goes missing."""
+_NO_HISTORY = 0.5
+"""The doubt that a single reading adds; 1 is that of every expected check missing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +53,21 @@ class States:
     """Far above its sisters whenever it is wet."""
     no_baseline: Mask
 
+    def parents(self) -> Values:
+        """The scores that enter the network: a row each for history, current and forecast.
+
+        The current one is no better than the best score that is wholly of the floor's grade.
+        """
+        current = np.fmin(self.current, np.where(self.floor, 0.95 - 0.2 * self.floor, 1.0))
+        scores = np.array([self.history, current, self.forecast])
+        return np.where(np.isnan(scores), current, scores)
+
     def probabilities(self, table: NDArray) -> Values:
         """The posterior, given the floor. It means nothing where there is no score and no floor."""
-        scored, known = ~np.isnan(self.current), ~np.isnan(self.history)
-        # A floor alone is evidence of its own grade, with every doubt.
-        current = np.where(scored, self.current, 0.9 - 0.2 * self.floor)
-        doubt = _DOUBT * np.where(scored, self.missing, 1.0)
-        network = posterior(
-            table,
-            _widened(np.where(known, self.history, current), np.where(known, doubt, 2 * _DOUBT)),
-            _widened(current, doubt),
-            _widened(np.where(scored, self.forecast, current), doubt),
-        )
-        return no_better_than(network, self.floor)
+        doubt = np.where(np.isnan(self.current), 1.0, self.missing)
+        doubt += _NO_HISTORY * np.isnan(self.history)
+        network = posterior(table, *memberships(self.parents()))
+        return no_better_than(widened(network, doubt), self.floor)
 
 
 def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
@@ -120,10 +122,6 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
         dirty=dirty,
         no_baseline=wants_baseline & ~has_baseline,
     )
-
-
-def _widened(scores: Values, doubt: Values) -> Values:
-    return memberships(scores) * (1 - doubt[:, None]) + doubt[:, None] / len(Grade)
 
 
 def _overall(tracked: Tracked, scores: Mapping[str, Values], rows: Rows) -> Values:

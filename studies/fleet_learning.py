@@ -1,0 +1,82 @@
+"""What learning and the field rules achieve on simulated fleets.
+
+`python studies/fleet_learning.py FOLDER` writes the two fleets there.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from creepage.assess.comparison import network_answers
+from creepage.assess.learning import PRIOR_WEIGHT
+from creepage.assess.outcomes import confirmed_outcomes
+from creepage.assess.states import states_at
+from creepage.assessment import assess_table, compare_methods, learn_tables
+from creepage.evaluation.metrics import log_loss
+from creepage.report.learning import COMPARISON_COLUMNS, comparison_caption, comparison_rows
+from creepage.simulate.fleet import simulate_fleet, write_fleet
+
+DRAWS = 20
+
+
+def print_table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print()
+
+
+def learning_curve(taught, held):
+    truth, random, rows = [o.grade.rank for o in held], np.random.default_rng(0), []
+    for count in (10, 30, 100, 300, len(taught)):
+        draws = (random.permutation(len(taught))[:count] for _ in range(DRAWS))
+        answers = (network_answers([taught[i] for i in d], held, PRIOR_WEIGHT) for d in draws)
+        losses = pd.DataFrame({m: log_loss(truth, p) for m, p in answer} for answer in answers)
+        rows.append([count, *losses.mean().map("{:.3f}".format)])
+    print(f"Log loss on {len(held)} outcomes of another fleet; the mean of {DRAWS} draws.")
+    print_table(["Outcomes", *losses.columns], rows)
+
+
+def field_rules(fleet, work):
+    truth, tracked = fleet.truth.set_index("asset"), work.tracked["arrester"]
+    history = tracked.timeline.history
+    alarm = states_at(tracked, np.arange(len(history.asset))).alarm
+    truth["alarmed"] = truth.index.isin(np.array(history.assets)[history.asset[alarm]])
+    truth["given"] = pd.Series({a.asset: str(a.grade) for a in work.assessments})
+    groups = {"healthy": truth[truth.fault == ""]} | {
+        f"{fault}, truly D or E": group
+        for fault, group in truth[truth.grade >= "D"].groupby("fault")
+    }
+    print_table(
+        ["Units", "Count", "Ever in alarm", *"ABCDE"],
+        [
+            [name, len(group), group.alarmed.sum(), *((group.given == g).sum() for g in "ABCDE")]
+            for name, group in groups.items()
+        ],
+    )
+
+
+def failure_modes(fleet, work):
+    truth = fleet.truth.set_index("asset").fault
+    named = [a.failure_mode == truth[a.asset] for a in work.assessments if a.failure_mode]
+    print(f"The failure mode is right for {sum(named)} of the {len(named)} units given one.\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    fleets = [simulate_fleet(bays, seed=seed) for bays, seed in ((100, 11), (500, 12))]
+    paths = [write_fleet(folder / f"fleet-{n}.csv", fleet) for n, fleet in enumerate(fleets)]
+    taught, held = map(assess_table, paths)
+    field_rules(fleets[1], held)
+    learning_curve(*(confirmed_outcomes(work.tracked["arrester"])[0] for work in (taught, held)))
+    failure_modes(fleets[1], assess_table(paths[1], learned=learn_tables(taught)[0]))
+    results = compare_methods(taught)["arrester"]
+    print(comparison_caption(results))
+    print_table(COMPARISON_COLUMNS, comparison_rows(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,242 @@
+"""Tables as people keep them, and sensors as they fail."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from creepage.assess.states import states_at
+from creepage.assessment import assess_histories, assess_table
+from creepage.core.errors import InputError, UsageError
+from creepage.core.history import History
+from creepage.io.profile_file import BUILT_IN
+
+HEAD = "asset,time,resistive_current (uA)"
+
+
+def test_order_changes_nothing_and_is_reported(fleet, table):
+    readings = fleet.readings.head(1800)
+    clean, shuffled = (assess_table(table(r)) for r in (readings, readings.sample(frac=1)))
+    assert shuffled.assessments == clean.assessments
+    assert clean.notes == ()
+    assert "out of order" in shuffled.notes[0]
+
+
+def test_a_repeated_row_is_not_persistence(rows, graded):
+    readings = rows(resistive=[100] * 6 + [200])
+    found = graded(readings, readings.tail(1), readings.tail(1))["X"]
+    assert found.probabilities == graded(readings)["X"].probabilities
+    assert not found.alarm
+    assert "repeated" in found.flags
+    assert "conflicting" not in found.flags
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_conflicting_rows_the_worse_stands(rows, graded, order):
+    found = graded(*(rows(resistive=[100, 100, last]) for last in (100, 200)[::order]))["X"]
+    assert found.grade >= "D"
+    assert "conflicting" in found.flags
+
+
+def test_missing_rows_are_reported(rows, table):
+    text = rows(resistive=[100] * 9).drop(4).to_csv(index=False) + ",2016-01-01,5\nX,,900\nY,,9\n"
+    work = assess_table(table(text))
+    found = {a.asset: a for a in work.assessments}
+    assert {"gaps", "no_time"} <= set(found["X"].flags)
+    assert found["Y"].grade is None
+    assert "no asset and were left out: line 10." in work.notes[0]
+    assert "no time and were left out: line 11, 12." in work.notes[1]
+
+
+def test_unknown_columns_are_reported(rows, table):
+    work = assess_table(table(rows(resistive=[100] * 3, **{"totl_current (uA)": 800})))
+    assert "totl_current" in work.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("asset,time,resistive_current (furlong)\nX,2020-01-01,5", "line 2.*resistive.*furlong"),
+        ("asset,time,resistive_current (V)\nX,2020-01-01,5", "line 2.*resistive.*convert"),
+        ("asset,time,resistive_current\nX,2020-01-01,5", "line 2.*resistive.*no unit"),
+        (f"{HEAD}\nX,01/02/2020,5\nX,03/04/2020,5", 'line 2.*"time".*--date-order'),
+        (f"{HEAD}\nX,2020-01-01,5\nX,2020-02-01,high", "line 3.*resistive.*high"),
+        (f"{HEAD},outcome\nX,2020-01-01,5,\nX,2020-02-01,5,F", "line 3.*outcome.*A to E"),
+        (f"{HEAD},replaced\nX,2020-01-01,5,maybe", "line 2.*replaced.*maybe"),
+        (f"{HEAD},kind\nX,2020-01-01,5,cable", "line 2.*kind.*cable"),
+        (f"{HEAD},bay\nX,2020-01-01,5,1\nX,2020-02-01,5,2", "line 3.*bay.*name of its own"),
+        ("asset,time,current_draw (A)\nX,2020-01-01,5", "no column that grades"),
+        ("time,resistive_current (uA)\n2020-01-01,5", 'no column "asset"'),
+        ("asset,resistive_current (uA)\nX,5", 'no column "time"'),
+    ],
+)
+def test_a_fault_in_the_table_is_named_with_its_place(table, text, words):
+    with pytest.raises(InputError, match=words):
+        assess_table(table(text + "\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Asset;Date;Resistive current [mA];Delta T (°C)\n"
+        "007;13.01.2020;0,1;0,2\n007;13.01.2021;0,15;0,2",
+        "asset,date,time,resistive_current (µA peak),temperature_difference (degF)\n"
+        "007,2021-01-13,08:00,100,0.36\n007,2021-01-13,09:30,150,0.36",
+        "asset,time,resistive_current (A),temperature_difference (K)\n"
+        "007,2020-01-13T00:00:00Z,1e-4,0.2\n007,2021-01-13T00:00:00+01:00,1.5e-4,0.2",
+    ],
+)
+def test_other_spellings_give_the_same_scores(graded, text):
+    found = graded(text + "\n")["007"]
+    assert found.scores.current == pytest.approx(0.625)
+    assert any("is 0.2 K" in reason for reason in found.reasons)
+
+
+@pytest.mark.parametrize(
+    ("bad", "flag"),
+    [(0, "zero"), (900, "above_whole"), (9.9e37, "impossible"), (np.inf, "impossible")],
+)
+def test_bad_readings_are_set_aside_and_reported(one, noise, bad, flag):
+    good = [*100 * noise(12)]
+    glitch = one(resistive=[bad, *good, bad], total=800)
+    assert (glitch.grade, glitch.alarm) == ("A", False)
+    assert flag in glitch.flags
+    dead = one(resistive=[*good, bad, bad, bad], total=800)
+    assert dead.grade is None
+    assert "sensor" in dead.action
+    assert one(resistive=[*good, 210, bad, bad, bad], total=800).grade >= "D"
+
+
+def test_a_stuck_sensor_is_not_health(one, noise):
+    found = one(resistive=[*100 * noise(20), *[101.5] * 8], total=800 * noise(28, 0.01))
+    assert found.grade is None
+    assert "stuck" in found.flags
+
+
+def test_a_coarse_or_constant_meter_is_not_stuck(one):
+    assert one(resistive=[100, 100, 110, 100, 100, 100, 110, 110] + [100] * 30).grade == "A"
+    constant = one(resistive=[100] * 30)
+    assert constant.grade == "A"
+    assert "constant" in constant.flags
+
+
+def test_a_resistive_current_that_only_echoes_the_total_is_not_believed(one, noise):
+    total = 800 * noise(20, 0.02)
+    found = one(total=total, resistive=0.12 * total)
+    assert {"fixed_ratio", "missing"} <= set(found.flags)
+
+
+def test_a_halved_total_current_is_not_health(one):
+    assert one(total=[800] * 6 + [300]).grade == "B"
+
+
+def test_kinds_share_a_table_and_a_profile_applies_to_its_own(rows, graded, tmp_path):
+    parts = (
+        rows("arrester", resistive=[100, 100, 130]),
+        rows("string", kind="Insulator", peak=[160] * 3),
+        rows("generator", kind="stator", **{"qm (pC)": [900, 950, 920]}),
+    )
+    assert [(a.asset, a.grade) for a in graded(*parts).values()] == [
+        ("string", "D"),
+        ("arrester", "A"),
+        ("generator", "A"),
+    ]
+    strict = tmp_path / "strict.toml"
+    strict.write_text(
+        BUILT_IN["arrester"].read_text("utf-8").replace("C = 1.5", "C = 1.25"), "utf-8"
+    )
+    found = graded(*parts, profile=strict)
+    assert (found["arrester"].grade, found["string"].grade) == ("C", "D")
+    with pytest.raises(UsageError, match=r"no asset.*of that kind"):
+        graded(parts[1], profile="stator")
+
+
+TRANSFORMER = """
+[history]
+kind = "transformer"
+actions = { A = "a", B = "b", C = "c", D = "d", E = "e" }
+quantities.hydrogen.units = ["ppm"]
+quantities.breakdown.units = ["kV"]
+checks.gas = { quantity = "hydrogen", healthy = 100, failed = 1800, group = "gas", origin = "test" }
+checks.oil = { quantity = "breakdown", healthy = 50, failed = 30, group = "oil", origin = "test" }
+"""
+
+
+def test_a_profile_alone_makes_the_engine_grade_real_transformers(shared, table, graded):
+    real = pd.read_csv(shared / "data/health-index/transformers.csv")
+    columns = {"hydrogen (ppm)": real["Hydrogen"], "breakdown (kV)": real["Dielectric rigidity"]}
+    frame = pd.DataFrame({"asset": real.index, "time": "2020-01-01"} | columns)
+    found = graded(frame, profile=table(TRANSFORMER, name="transformer.toml"))
+    assert len(found) == 470
+    for name, gas, oil in zip(map(str, real.index), *columns.values(), strict=True):
+        pair = np.clip([(1800 - gas) / 1700, (oil - 30) / 20], 0, 1)
+        expected = pair.mean() if pair.min() >= 0.7 else pair.min()
+        assert found[name].scores.current == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('quantity = "hydrogen"', 'quantity = "helium"', "helium"),
+        ("failed = 1800", "failed = 100", "one side"),
+        ("failed = 1800", "limits = { B = 500, C = 400 }", "must rise"),
+        ("failed = 1800", "faild = 1800", "faild"),
+    ],
+)
+def test_a_faulty_profile_is_refused(rows, table, graded, old, new, words):
+    with pytest.raises(UsageError, match=words):
+        graded(rows(x=[1]), profile=table(TRANSFORMER.replace(old, new), name="bad.toml"))
+
+
+def random_history(seed):
+    """Awkward readings: few, repeated, zero, negative, absent, wet and replaced."""
+    random = np.random.default_rng(seed)
+    count = random.integers(0, 120)
+
+    def some(*values):
+        return random.choice([*values, np.nan], count)
+
+    return History(
+        assets=list("abcd"),
+        asset=random.integers(4, size=count),
+        time=np.datetime64("1969-06-01") + 20 * random.integers(40, size=count),
+        values={
+            "resistive_current": some(1e-4, 1.1e-4, 1.3e-4, 2.5e-4, 0, -1e-5, 1),
+            "total_current": some(8e-4, 8.1e-4, 9e-4, 1.3e-3, 0, -1),
+            "surface_temperature": some(290, 290.2, 292),
+            "ambient_temperature": some(280, 300),
+            "humidity": some(0.5, 0.95),
+        },
+        bays=["1", "1", "1", ""],
+        replaced=random.random(count) < 0.03,
+    )
+
+
+@given(st.integers(0, 10_000))
+def test_no_row_is_judged_by_a_later_one(seed):
+    history, cut = random_history(seed), np.datetime64("1970-09-01")
+    whole = assess_histories([("arrester", history)]).tracked["arrester"]
+    past = assess_histories([("arrester", history.take(history.time <= cut))]).tracked["arrester"]
+    with_future = states_at(whole, np.flatnonzero(whole.timeline.history.time <= cut))
+    without = states_at(past, np.arange(len(past.timeline.first)))
+    for name in ("history", "current", "forecast", "floor", "alarm", "missing"):
+        np.testing.assert_allclose(getattr(with_future, name), getattr(without, name), atol=1e-6)
+
+
+@given(st.integers(0, 10_000))
+def test_any_history_gives_consistent_answers(seed):
+    history = random_history(seed)
+    found = assess_histories([("arrester", history)]).assessments
+    assert len(found) == 4
+    for assessment in found:
+        assert assessment.reasons
+        assert "nan" not in " ".join(assessment.reasons).split()
+        if assessment.grade:
+            assert sum(assessment.probabilities.values()) == pytest.approx(1)
+            assert assessment.probabilities[assessment.grade] == max(
+                assessment.probabilities.values()
+            )
+        assert not (assessment.alarm and assessment.grade in ("A", None))
+    backwards = history.take(np.arange(len(history.asset))[::-1])
+    assert assess_histories([("arrester", backwards)]).assessments == found

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+
+from creepage.assess.states import states_at
+from creepage.assessment import assess_table
+
+
+def alarms(work):
+    """Every asset that was ever in alarm, as judged from its past alone."""
+    tracked = work.tracked["arrester"]
+    history = tracked.timeline.history
+    alarm = states_at(tracked, np.arange(len(history.asset))).alarm
+    return {history.assets[index] for index in history.asset[alarm]}
+
+
+@pytest.fixture
+def wet_month():
+    """A year of days with showers, the last 30 all wet; and how hard it rained on each."""
+    random = np.random.default_rng(3)
+    wet = (random.random(365) < 0.2) | (np.arange(365) >= 335)
+    return np.where(wet, 95, 55), wet * random.uniform(0.5, 2, 365)
+
+
+@pytest.mark.parametrize("count", [1, 3, 7])
+@pytest.mark.parametrize("column", ["humidity", "rain"])
+def test_the_first_rainy_days_raise_no_alarm(one, count, column):
+    weather = {"humidity": [50] * 30 + [97] * count, "rain": ["no"] * 30 + ["yes"] * count}
+    raised = np.repeat([1, 3], [30, count])
+    found = one(days=1, resistive=100 * raised, total=800 * raised, **{column: weather[column]})
+    assert (found.grade, found.alarm) == ("A", False)
+    assert "wet" in found.flags
+
+
+def test_a_yearly_reading_in_the_rain_asks_for_a_dry_one(one):
+    found = one(days=365, resistive=[100, 100, 100, 300], humidity=[50, 50, 50, 97])
+    assert (found.grade, found.alarm) == ("B", False)
+    assert "dry reading" in found.reasons[0]
+
+
+@pytest.mark.parametrize("bay", ["1", ""])
+@pytest.mark.parametrize("began", [335, 350])
+def test_a_wet_month_hides_no_real_fault(rows, table, noise, wet_month, bay, began):
+    humidity, rain = wet_month
+    fault = 1.2 * (np.arange(365) >= began)
+
+    def unit(name, added=0):
+        resistive = 100 * (1 + rain * noise(365, 0.1) + added) * noise(365)
+        return rows(name, 1, resistive=resistive, total=700 + resistive, humidity=humidity, bay=bay)
+
+    work = assess_table(table(unit("a"), unit("b"), unit("faulty", fault)))
+    assert alarms(work) == {"faulty"}
+    assert work.assessments[0].alarm
+    assert work.assessments[0].grade >= "C"
+    assert [a.grade for a in work.assessments[1:]] == ["A", "A"]
+
+
+@pytest.mark.parametrize(("added", "alarmed"), [(0, set()), (2.5, {"X"})])
+def test_a_lone_unit_is_judged_by_its_earlier_wet_days(rows, table, wet_month, added, alarmed):
+    humidity, rain = wet_month
+    resistive = 100 * (1 + rain + added * (np.arange(365) >= 340))
+    assert (
+        alarms(assess_table(table(rows(days=1, resistive=resistive, humidity=humidity)))) == alarmed
+    )
+
+
+def test_a_rise_that_outlasts_any_shower_raises_the_alarm(one):
+    found = one(days=1, resistive=[100] * 60 + [220] * 30, humidity=[50] * 60 + [95] * 30)
+    assert found.alarm
+    assert found.grade >= "D"
+
+
+def test_rain_does_not_wash_out_a_dry_finding(one):
+    found = one(resistive=[100, 250, 100, 100, 200, 240], humidity=[50, 95, 50, 50, 50, 95])
+    assert found.grade >= "D"
+
+
+def test_a_wet_first_reading_is_not_the_baseline(one):
+    assert one(resistive=[250, 100, 200], humidity=[95, 50, 50]).grade >= "D"
+
+
+def test_heating_counts_in_any_weather(one):
+    found = one(days=1, warmer=[0] * 9 + [1.5] * 3, humidity=95)
+    assert found.alarm
+
+
+@pytest.mark.parametrize("humidity", [np.nan, 50, 950])
+def test_one_reading_not_known_to_be_wet_sets_the_floor_but_no_alarm(one, humidity):
+    found = one(days=1, resistive=[100] * 20 + [200], humidity=[50] * 20 + [humidity])
+    assert found.grade >= "D"
+    assert not found.alarm
+
+
+@pytest.mark.parametrize(("count", "alarm"), [(4, False), (20, True)])
+def test_without_humidity_a_whole_bay_rising_must_outlast_a_shower(rows, graded, count, alarm):
+    found = graded(*(rows(n, 1, resistive=[100] * 20 + [210] * count, bay="1") for n in "abc"))
+    assert [(a.grade >= "D", a.alarm) for a in found.values()] == [(True, alarm)] * 3
+
+
+def test_a_housing_that_leaks_far_more_than_its_sisters_is_called_dirty(rows, graded):
+    wet = np.arange(41) % 4 == 3
+    gains = {"a": 0.5, "b": 0.6, "dirty": 4}
+    weather = {"humidity": np.where(wet, 95, 50), "bay": "1"}
+    found = graded(*(rows(k, resistive=100 * (1 + g * wet), **weather) for k, g in gains.items()))
+    assert [(found[k].grade, found[k].alarm) for k in gains] == [("A", 0), ("A", 0), ("B", 0)]
+    assert "dirty" in found["dirty"].flags
+
+
+def test_healthy_simulated_units_stay_quiet_and_failing_ones_are_found(fleet, fleet_file):
+    work = assess_table(fleet_file)
+    truth = fleet.truth.set_index("asset")
+    healthy = set(truth.index[truth.fault == ""])
+    assert len(alarms(work) & healthy) <= 0.02 * len(healthy)
+    failing = truth.index[(truth.grade == "E") & (truth.fault != "surface pollution")]
+    grades = {a.asset: a.grade for a in work.assessments}
+    assert len(failing) > 5
+    assert all(grades[name] >= "D" for name in failing)
