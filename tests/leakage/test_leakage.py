@@ -75,6 +75,25 @@ def test_noise_from_a_loose_sensor_gets_no_grade(voltage):
     assert (finding.grade, finding.candidates) == (None, ())
 
 
+def test_one_stray_sample_is_no_emergency():
+    current = 5e-4 * np.cos(phase_of())
+    current[5000] = 0.3
+    assert diagnose("leakage", current).grade == "B"
+
+
+def test_a_surge_of_three_cycles_from_silence_is_graded():
+    phase = phase_of()
+    finding = diagnose(
+        "leakage", noise(20_000, 1e-5) + (abs(phase - 300) < 10) * 0.3 * np.sin(phase)
+    )
+    assert finding.grade == "E"
+    assert values(finding)["mains_frequency"] == approx(49.8, abs=1)
+
+
+def test_pick_up_on_an_open_lead_is_not_normal():
+    assert diagnose("leakage", 1e-8 * np.cos(phase_of())).grade is None
+
+
 def test_a_steady_direct_current_is_normal_only_if_the_system_is_dc():
     current = 1e-4 + noise(20_000, 1e-6)
     assert diagnose("leakage", current).grade is None

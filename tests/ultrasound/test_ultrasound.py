@@ -59,10 +59,18 @@ def test_noise_wind_and_an_air_leak_give_no_candidates(condition, seed):
 
 
 @pytest.mark.parametrize("rate_hz", [44_100, 192_000])
-def test_electrical_hum_is_not_discharge(rate_hz):
+@pytest.mark.parametrize("floor", [0, 1e-4, 1e-2])
+def test_electrical_hum_is_not_discharge(rate_hz, floor):
     phase = phase_of(2, rate_hz)
     hum = 0.2 * np.sin(phase) + 0.1 * np.sin(2 * phase) + 0.05 * np.sin(3 * phase)
-    assert hear(hum + noise(len(phase), 0.01), rate_hz).candidates == ()
+    assert hear(np.round(1000 * (hum + noise(len(phase), floor))), rate_hz).candidates == ()
+
+
+def test_heterodyned_sound_saved_at_a_high_rate_is_not_called_normal():
+    phase = phase_of(2, 96_000)
+    sound = (1 + np.sin(phase)) * carrier(len(phase), 96_000, 2500) + noise(len(phase), 0.01)
+    finding = hear(sound, 96_000)
+    assert finding.candidates and "audible_band" in finding.flags
 
 
 def test_a_machine_at_another_rhythm_is_not_discharge():

@@ -47,7 +47,8 @@ class BandEnvelope:
         weights = np.full(averaged, 1 / averaged, np.float32)
         usable = len(source) // self._factor * self._factor
         for first, last in spans(-(-usable // hop), cost=self._length):
-            stretch = read_padded(source, first * hop - self._margin, last * hop + self._margin)
+            start, stop = first * hop - self._margin, last * hop + self._margin
+            stretch = read_padded(source, start, stop, "odd")
             rows = sliding_window_view(stretch.astype(np.float32, copy=False), self._length)[::hop]
             band = fft.rfft(rows)[:, self._bins] * self._gain
             analytic = fft.ifft(band, self._length // self._thinning, overwrite_x=True)

@@ -7,13 +7,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from creepage.core.recording import Recording
-from creepage.core.samples import Samples
+from creepage.core.samples import ArraySamples, Samples
 from creepage.dsp.mains_line import Line, Search, find_line, fit_short_record
 from creepage.dsp.quality import CheckedSignal, Needs, check_signal
 from creepage.dsp.streams import decimate, frames
 
 _SAMPLES_PER_CYCLE = 32
 _SHORT_CYCLES = 24
+_BURST_CYCLES = 6
+_BURST_CONTRAST = 30.0
 _WINDOW_CYCLES = 8
 _WANTED_KNOT_SNR = 30.0
 
@@ -88,6 +90,18 @@ def track_mains(samples: Samples, rate_hz: float, search: Search) -> Mains | Non
         line = find_line(slow, slow_hz, search)
         mains = _follow(slow, slow_hz, line) if line else None
     return replace(mains, knots_s=mains.knots_s + delay_s) if mains else None
+
+
+def mains_in_burst(signal: CheckedSignal, search: Search) -> Mains | None:
+    """The mains around the largest peak alone: a burst of a few cycles makes no sharp line."""
+    stats = signal.survey
+    if stats.peak < _BURST_CONTRAST * np.nanmedian(np.fmax(stats.highs, -stats.lows)):
+        return None
+    half = round(_BURST_CYCLES / 2 * signal.rate_hz / search.centre_hz)
+    centre = stats.peak_tile * stats.tile
+    start, stop = max(centre - half, 0), min(centre + half, len(signal.samples))
+    mains = track_mains(ArraySamples(signal.samples.read(start, stop)), signal.rate_hz, search)
+    return replace(mains, knots_s=mains.knots_s + start / signal.rate_hz) if mains else None
 
 
 def _follow(samples: Samples, rate_hz: float, line: Line) -> Mains:

@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -54,11 +55,15 @@ def frames(samples: Samples, length: int, hop: int) -> Iterator[tuple[int, Float
         yield first, sliding_window_view(stretch, length)[::hop]
 
 
-def read_padded(samples: Samples, start: int, stop: int) -> Floats:
-    """Like `read`, but past either end the samples are mirrored."""
+def read_padded(
+    samples: Samples, start: int, stop: int, mirror: Literal["even", "odd"] = "even"
+) -> Floats:
+    """Like `read`, but past either end the samples are mirrored; "odd" keeps the slope too."""
     inside = samples.read(max(start, 0), min(stop, len(samples)))
     before, after = max(-start, 0), max(stop - len(samples), 0)
-    return np.pad(inside, (before, after), mode="reflect") if before or after else inside
+    if not (before or after):
+        return inside
+    return np.pad(inside, (before, after), mode="reflect", reflect_type=mirror)
 
 
 def runs(active: np.ndarray) -> np.ndarray:

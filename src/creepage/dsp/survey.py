@@ -39,6 +39,10 @@ class Survey:
     def peak(self) -> float:
         return max(abs(self.minimum), abs(self.maximum))
 
+    @property
+    def peak_tile(self) -> int:
+        return int(np.nanargmax(np.fmax(self.highs, -self.lows)))
+
     def outline(self, points: int = 600) -> tuple[Floats, Floats, Floats]:
         """Sample index, lowest and highest value of at most `points` stretches."""
         starts = np.arange(0, len(self.lows), -(-len(self.lows) // points))

@@ -16,7 +16,7 @@ def close_up(current: CheckedSignal, voltage: CheckedSignal | None, cycle_s: flo
     """Four cycles around the largest peak."""
     stats = current.survey
     length = min(stats.length, round(4 * cycle_s * current.rate_hz))
-    centre = int(np.nanargmax(np.fmax(stats.highs, -stats.lows))) * stats.tile
+    centre = stats.peak_tile * stats.tile
     tile = current.samples.read(centre, min(centre + stats.tile, stats.length))
     start = int(np.clip(centre + np.abs(tile).argmax() - length // 2, 0, stats.length - length))
     values = current.samples.read(start, start + length)

@@ -11,10 +11,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.cpython.unsafe import numbers
 from numba.extending import models, overload, register_model
 
 # Numba's stubs count the typing context among the caller's arguments.
 intrinsic: Any = extending.intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class _Lanes(types.Type):

@@ -5,11 +5,10 @@ arrays are the maxima (0) and the minima (1).
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from creepage.core.compiled import kernel
-from creepage.transforms._lanes import bits_above, load, store
+from creepage.transforms._lanes import bits_above, load, store, trailing_zeros
 
 _MOST_SIFTINGS = 1000
 _FLAT = 1e-12
@@ -109,7 +108,7 @@ def _spline(at: NDArray, value: NDArray, work: NDArray, n: int, curve: NDArray) 
     offsets = load(_OFFSETS, 0, _STRIDE)
     start = 0
     for i in range(last):
-        stop = min(np.intp(np.floor(at[i + 1])) + 1, n)
+        stop = min(int(np.floor(at[i + 1])) + 1, n)
         linear = slope[i] - (at[i + 1] - at[i]) * (2 * bend[i] + bend[i + 1]) * (1 / 3)
         cubic = (bend[i + 1] - bend[i]) * inverse[i] * (1 / 3)
         # What runs past a piece's end is overwritten by the next piece.

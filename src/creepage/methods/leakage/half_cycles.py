@@ -17,6 +17,8 @@ _WITHOUT_MAINS = Mains.steady(50.0)
 _LEAST_CONTRAST = 5.0
 _LONGEST_PAUSE_S = 0.05
 _SHORTEST_EPISODE = 2
+# A sine peaks at 1.6 times its mean magnitude, and a late-striking arc at 3 or 4.
+_SURGE_OVER_MEAN = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,12 @@ class HalfCycles:
     @property
     def charge_c(self) -> float:
         return float(self.charges_c.sum(dtype=np.float64))
+
+    @property
+    def surge_peak_a(self) -> float:
+        """The highest peak that has a body of current under it, which a stray spike has not."""
+        means_a = self.charges_c * (2 * self.mains.frequency_hz)
+        return float(np.minimum(self.peaks_a, _SURGE_OVER_MEAN * means_a).max())
 
     def starts(self, numbers: NDArray[np.integer]) -> NDArray[np.int64]:
         """The sample at which each of these half-cycles starts."""

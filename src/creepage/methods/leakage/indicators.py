@@ -16,6 +16,7 @@ _DEFINITIONS = {
     "mains_frequency": ("Hz", ""),
     "rms": ("A", "with any direct part"),
     "peak": ("A", "largest magnitude"),
+    "surge_peak": ("A", "the peak, but at most six times its half-cycle's mean magnitude"),
     "peak_positive": ("A", ""),
     "peak_negative": ("A", "magnitude"),
     "mean": ("A", "the direct part"),
@@ -30,7 +31,7 @@ _DEFINITIONS = {
     "spike_share": ("1", "of the ten-cycle frames, those with a spike"),
     "episode_count": ("1", ""),
     "episode_time": ("s", "all episodes together"),
-    "arcing_peak": ("A", "the peak, where dry-band arcing is the likeliest state"),
+    "arcing_peak": ("A", "the surge peak, where dry-band arcing is the likeliest state"),
     **dict.fromkeys(_CLASS_NAMES, ("1", "half-cycle peaks in this class")),
 }
 INDICATORS = {name: (unit,) for name, (unit, _) in _DEFINITIONS.items()}
@@ -50,13 +51,14 @@ def leakage_indicators(
         "mains_frequency": mains_hz,
         "rms": stats.rms,
         "peak": stats.peak,
+        "surge_peak": halves.surge_peak_a,
         "peak_positive": max(stats.maximum, 0.0),
         "peak_negative": max(-stats.minimum, 0.0),
         "mean": stats.mean,
         "charge": halves.charge_c,
         "episode_count": len(episodes),
         "episode_time": float((episodes.stops - episodes.starts).sum() / current.rate_hz),
-        "arcing_peak": stats.peak if arcing else 0.0,
+        "arcing_peak": halves.surge_peak_a if arcing else 0.0,
         **dict(zip(_CLASS_NAMES, halves.class_counts(), strict=True)),
         **(_shape_values(shape) if shape else {}),
     }

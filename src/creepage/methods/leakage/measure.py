@@ -8,7 +8,7 @@ from creepage.core.finding import Candidate, Measurement, Obstacle, rank_candida
 from creepage.core.options import Options, option
 from creepage.core.recording import Recording
 from creepage.core.units import format_quantity
-from creepage.dsp.mains import Mains, track_mains, voltage_reference
+from creepage.dsp.mains import Mains, mains_in_burst, track_mains, voltage_reference
 from creepage.dsp.mains_line import Search
 from creepage.dsp.quality import CheckedSignal, Needs, check_signal
 from creepage.methods.leakage import states
@@ -26,6 +26,7 @@ from creepage.methods.leakage.shape import Shape, measure_shape
 _NEEDS = Needs(duration_s=0.033, rate_hz=200.0)
 _LONGEST_S = 86_400 * 1.01
 _SHORTEST_NORMAL_S = 0.195
+_LEAST_LEAKAGE_A = 1e-6
 _LARGEST_LEAKAGE_A = 10.0
 _MOST_EPISODES_LISTED = 10_000
 _CHECK_WIRING = "Check that the insulator is energised and the sensor connected, and record again."
@@ -52,10 +53,12 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     if current.obstacle:
         return [current.refusal()]
     reference = voltage_reference(recording)
-    mains = reference.mains or track_mains(
-        current.samples, current.rate_hz, Search(recording.mains_hz)
-    )
+    search, flags = Search(recording.mains_hz), dict(reference.flags)
+    mains = reference.mains or track_mains(current.samples, current.rate_hz, search)
     halves = split_half_cycles(current, mains)
+    if not (mains or _one_signed(current, halves)) and (mains := mains_in_burst(current, search)):
+        flags["mains_from_burst"] = "The mains shows only in one burst, so its frequency is rough."
+        halves = split_half_cycles(current, mains)
     episodes = find_episodes(halves, settings.episode_level_a)
     shape = measure_shape(current, reference.voltage, mains) if mains else None
 
@@ -74,13 +77,17 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
         ),
         candidates=() if [c.cause for c in likely] == [states.DRY] else likely,
         reasons=_observations(current, state, shape, episodes),
-        flags=reference.flags | _flags(mains, shape),
+        flags=flags | _flags(mains, shape),
         evidence=leakage_evidence(current, reference.voltage, halves, episodes, shape),
         obstacle=obstacle,
         not_normal=_doubt(current, mains, shape, episodes),
         details={"state": state, "episodes": _episode_details(current, episodes)},
     )
     return [current.qualify(measurement)]
+
+
+def _one_signed(current: CheckedSignal, halves: HalfCycles) -> bool:
+    return abs(current.survey.mean) * current.duration_s >= 0.7 * halves.charge_c
 
 
 def _likely_states(
@@ -98,8 +105,7 @@ def _implausible(
     if current.survey.rms > _LARGEST_LEAKAGE_A:
         reason = f"{format_quantity(current.survey.rms, 'A')} RMS is a load or fault current."
         return Obstacle(reason, "Check the channel, --unit and --scale.")
-    one_signed = abs(current.survey.mean) * current.duration_s >= 0.7 * halves.charge_c
-    if mains is None and not one_signed:
+    if mains is None and not _one_signed(current, halves):
         reason = "The signal holds neither mains current nor direct current."
         return Obstacle(reason, f"{_CHECK_WIRING} Check --rate, and --mains if not 50 or 60 Hz.")
     if mains and shape is None and not len(current.breaks):
@@ -119,6 +125,8 @@ def _doubt(
         return Obstacle(reason, f"If the system is DC, pass --mains 0. Otherwise: {_CHECK_WIRING}")
     if mains and shape is None:
         return Obstacle("No whole cycles were recorded.", "Record again without gaps.")
+    if shape and shape.amplitudes_a[1] < _LEAST_LEAKAGE_A:
+        return Obstacle("So small a current may be what an open lead picks up.", _CHECK_WIRING)
     if shape and shape.own_third is None:
         reason = "The third harmonic, which shows cracks and arcing, is above half the sample rate."
         return Obstacle(reason, "Record at 1 kHz or more.")

@@ -1,7 +1,9 @@
 """Ultrasound to its level, its tie to the mains and the likely causes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from creepage.core.errors import InputError, UsageError
 from creepage.core.finding import Candidate, Indicator, Measurement, Obstacle, rank_candidates
@@ -12,6 +14,7 @@ from creepage.dsp.envelope import BandEnvelope
 from creepage.dsp.mains import Mains, track_mains, voltage_reference
 from creepage.dsp.mains_line import Search
 from creepage.dsp.quality import CheckedSignal, Needs, check_signal
+from creepage.dsp.spectrum import amplitude_spectrum
 from creepage.dsp.survey import Survey, survey
 from creepage.methods.ultrasound.causes import cause_support
 from creepage.methods.ultrasound.evidence import pattern_evidence, sound_evidence
@@ -26,6 +29,10 @@ _LEAST_MODULATION = 0.001
 _SHORTEST_NORMAL_S = 0.99
 # The envelope of steady noise deviates by at most 0.52 of its mean.
 _BURSTY_DEVIATION = 0.7
+_AUDIBLE = (
+    "Only the audible band follows the mains. That suits a heterodyning detector; "
+    "from a raw microphone it may be a transformer's hum."
+)
 
 _LEVELS = {
     "level": "RMS of the whole signal, without its offset",
@@ -73,12 +80,36 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     if sound.obstacle:
         return [sound.refusal()]
     band_hz = _band(sound, settings)
+    measurement = _measure_band(sound, band_hz, settings)
+    chosen = settings.band_low_hz or settings.band_high_hz
+    if not (chosen or measurement.candidates) and _mostly_audible(sound, band_hz):
+        audible = _measure_band(sound, _HETERODYNED_BAND_HZ, settings)
+        if audible.candidates:
+            measurement = replace(audible, flags={**audible.flags, "audible_band": _AUDIBLE})
+    return [sound.qualify(measurement)]
+
+
+def _mostly_audible(sound: CheckedSignal, band_hz: tuple[float, float]) -> bool:
+    """As where a heterodyning detector was recorded at a rate that could hold raw ultrasound."""
+    if band_hz[0] != _RAW_BAND_HZ[0]:
+        return False
+    frequencies, amplitudes = amplitude_spectrum(sound.samples, sound.rate_hz, 8192)
+    audible, ultrasonic = (
+        np.linalg.norm(amplitudes[(frequencies >= low_hz) & (frequencies < high_hz)])
+        for low_hz, high_hz in (_HETERODYNED_BAND_HZ, band_hz)
+    )
+    return bool(audible > 3 * ultrasonic)
+
+
+def _measure_band(
+    sound: CheckedSignal, band_hz: tuple[float, float], settings: Settings
+) -> Measurement:
+    recording = sound.recording
     envelope = BandEnvelope(sound.samples, sound.rate_hz, *band_hz, _ENVELOPE_RATE_HZ)
     stats = survey(envelope.samples)
     reference = voltage_reference(recording)
     nominal_hz = reference.mains.frequency_hz if reference.mains else recording.mains_hz
-    # Under this, the band holds only rounding errors and what leaks in from outside it.
-    has_sound = envelope.rms > 1e-3 * sound.survey.deviation
+    has_sound = envelope.rms > _rounding_level(sound)
     heard = None
     if has_sound:
         heard = track_mains(envelope.samples, envelope.rate_hz, Search.in_envelope(nominal_hz))
@@ -93,10 +124,10 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     low, high = (format_quantity(edge, "Hz", 3) for edge in band_hz)
     empty = Obstacle(
         f"The recording holds no sound from {low} to {high}.",
-        "Check the microphone. For heterodyned sound saved at a high rate, pass --band-low 500.",
+        "Check the microphone, and the band with --band-low and --band-high.",
     )
     doubt = None if active else _doubt(sound, stats, pattern)
-    measurement = Measurement(
+    return Measurement(
         summary=_summary(sound, mains, pattern, candidates)
         if has_sound
         else f"Cannot assess. {empty.reason}",
@@ -108,7 +139,16 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
         obstacle=None if has_sound else empty,
         not_normal=doubt,
     )
-    return [sound.qualify(measurement)]
+
+
+def _rounding_level(sound: CheckedSignal) -> float:
+    """Under this, a band holds only what leaks in from outside it, and rounding errors.
+
+    The rounding errors of a clean hum follow the mains.
+    """
+    levels = np.unique(sound.samples.read(0, min(len(sound.samples), 1 << 16)))
+    step = float(np.diff(levels).min()) if len(levels) > 20 else 0.0
+    return max(1e-3 * sound.survey.deviation, step / 2.5)
 
 
 def _band(sound: CheckedSignal, settings: Settings) -> tuple[float, float]:
