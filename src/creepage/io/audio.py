@@ -1,5 +1,6 @@
 """WAV (with RF64 and GUANO) and FLAC, in fractions of full scale."""
 
+import io
 import re
 import struct
 import threading
@@ -44,18 +45,39 @@ class _Frames:
         return frames[:, where[1]]
 
 
+class _Unsized(io.BufferedReader):
+    """A WAV file in which a data size of zero reads as "up to the end"."""
+
+    def __init__(self, path: Path, size_at: int) -> None:
+        super().__init__(io.FileIO(path))
+        self._size_at = size_at
+
+    def readinto(self, buffer: Any) -> int:
+        start, count = self.tell(), super().readinto(buffer)
+        for at in range(max(start, self._size_at), min(start + count, self._size_at + 4)):
+            buffer[at - start] = b"\xff"
+        return count
+
+    def __del__(self) -> None:
+        self.close()
+
+
 @dataclass
 class _Riff:
     """What soundfile does not tell of a WAV file."""
 
     promised_bytes: int = 0
+    unwritten_size_at: int | None = None
     frame_bytes: int = 0
     tags: dict[bytes, bytes] = field(default_factory=dict)
 
 
 def read_audio(path: Path, options: ReadOptions) -> Recording:
     riff = _scan_riff(path)
-    sound, flags = soundfile.SoundFile(path), {}
+    flags = {}
+    if riff.unwritten_size_at:
+        flags["truncated"] = "The recorder never finished the header; all that is there is read."
+    sound = soundfile.SoundFile(_Unsized(path, at) if (at := riff.unwritten_size_at) else path)
     length = promised = sound.frames
     if sound.format == "FLAC":
         length = _decodable_frames(path, promised)
@@ -107,6 +129,9 @@ def _scan_riff(path: Path) -> _Riff:
             size = int.from_bytes(large[8:16], "little") if large else size
             # A stream of unknown length is written with the largest size.
             riff.promised_bytes = 0 if size == 0xFFFFFFFF else size
+            if not size and not stream.read(4).isalpha():
+                riff.unwritten_size_at = start - 4
+                break
         elif name in (b"fmt ", b"ds64", b"guan", b"LIST"):
             riff.tags[name] = stream.read(min(size, _MOST_TAG_BYTES))
         stream.seek(min(start + size, end))

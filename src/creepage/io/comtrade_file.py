@@ -38,7 +38,7 @@ def read_comtrade(path: Path, options: ReadOptions) -> Recording:
     kind = cfg.ft.upper()
     if kind != "ASCII" and kind not in _VALUE_TYPES:
         raise InputError(f'{files[0]}: the data type "{cfg.ft[:20]}" is not one of COMTRADE.')
-    stamps, raw = _ascii(data, cfg) if kind == "ASCII" else _binary(data, cfg, _VALUE_TYPES[kind])
+    stamps, raw = _ascii(data, cfg) if kind == "ASCII" else _binary(data, cfg, files[-1])
     promised, flags = cfg.sample_rates[-1][1], simulated_flag([text])
     if len(raw) != promised and promised:
         flags["truncated" if len(raw) < promised else "count_mismatch"] = (
@@ -108,16 +108,21 @@ def _ascii(data: bytes, cfg: comtrade.Cfg) -> tuple[NDArray[np.float64], NDArray
     return table[:, 0], table[:, 1:]
 
 
-def _binary(data: bytes, cfg: comtrade.Cfg, kind: str) -> tuple[NDArray[np.float64], NDArray[Any]]:
+def _binary(data: bytes, cfg: comtrade.Cfg, path: Path) -> tuple[NDArray[np.float64], NDArray[Any]]:
     row = np.dtype(
         [
             ("number", "<u4"),
             ("stamp", "<u4"),
-            ("values", kind, (cfg.analog_count,)),
+            ("values", _VALUE_TYPES[cfg.ft.upper()], (cfg.analog_count,)),
             ("status", "<u2", (-(-cfg.status_count // 16),)),
         ]
     )
     rows = np.frombuffer(data, row, len(data) // row.itemsize)
+    steps = np.diff(rows["number"][:100], prepend=np.uint32(0))
+    if 2 * np.count_nonzero(steps > 1) > len(steps):
+        raise InputError(
+            f"{path}: its rows are not numbered, so it does not fit its configuration."
+        )
     return np.where(rows["stamp"] == 0xFFFFFFFF, np.nan, rows["stamp"]), rows["values"]
 
 

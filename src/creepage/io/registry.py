@@ -22,7 +22,8 @@ FORMATS = {
     "lvm.read_lvm": ".lvm",
     "comtrade_file.read_comtrade": ".cfg .cff",
     "mat.read_mat": ".mat",
-    "scope.read_scope": ".wfm .bin .isf .trc",
+    "scope.read_scope": ".wfm .bin .trc",
+    "isf.read_isf": ".isf",
     "omicron.read_omicron": ".pd",
 }
 """Each reader, imported on first use, with its suffixes."""

@@ -25,6 +25,7 @@ from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Recording
 from creepage.core.samples import ArraySamples
+from creepage.io.isf import read_isf
 from creepage.io.limits import require_loadable, require_within
 from creepage.io.names import stated_unit
 from creepage.io.rates import of_one_rate
@@ -53,6 +54,8 @@ def read_scope(path: Path, options: ReadOptions) -> Recording:
         model = RigolWFM.detect_model(str(header))
     except RigolWFM.wfm.Parse_WFM_Error:
         raise InputError(f"{path} is no oscilloscope file that is known; {_EXPORT}.") from None
+    if model == "ISF":
+        return read_isf(path, options)
     if model == "Z":
         raise InputError(
             f"{path} is from a Rigol DS1000Z, whose files are not decoded reliably; {_EXPORT}."
@@ -135,28 +138,10 @@ def _tektronix(path: Path) -> list[_Trace]:
     return [replace(trace, unit=stated_unit(_text(described.exp_dim1.units))) for trace in traces]
 
 
-def _isf(path: Path) -> list[_Trace]:
-    with path.open("rb") as file:
-        header = file.read(4096).partition(b":CURV")[0].decode("latin-1")
-    if re.search(r"BN_F(MT)? (RP|FP)|BYT_NR? [^12]|ENC(DG)? ASC", header):
-        raise InputError(f"{path} does not hold signed 8- or 16-bit samples; {_EXPORT}.")
-    units = dict(re.findall(r'([XY])UN(?:IT)? "([^"]*)"', header))
-    _require_time_axis(units.get("X", ""), path)
-    return [replace(trace, unit=stated_unit(units.get("Y"))) for trace in _traces(path)]
-
-
 def _rohde_schwarz(path: Path) -> list[_Trace]:
-    # The header gives one unit for all channels, which is then only trusted if none differs.
-    units = set(
-        re.findall(
-            rb'"eRS_UNIT_LEVEL_(\w+)"',
-            b"".join(
-                re.findall(
-                    rb'Name="(?:BaseUnit|ViewUnit|MultiChannelViewUnit)"[^>]*', path.read_bytes()
-                )
-            ),
-        )
-    )
+    stated = re.findall(rb'Name="(?:Base|View|MultiChannelView)Unit"[^>]*', path.read_bytes())
+    # Where the header names several units, it is not sure which trace has which.
+    units = set(re.findall(rb'"eRS_UNIT_LEVEL_(\w+)"', b"".join(stated)))
     unit = units.pop().decode() if len(units) == 1 else None
     return [replace(trace, unit=unit) for trace in _traces(path)]
 
@@ -189,7 +174,6 @@ def _text(field: bytes) -> str:
 _BY_MODEL = {
     "LeCroy": _lecroy,
     "Tek": _tektronix,
-    "ISF": _isf,
     "RohdeSchwarz": _rohde_schwarz,
     "Keysight": _keysight,
 }

@@ -208,13 +208,12 @@ def _rounded_step(times: Times) -> tuple[float, float] | None:
     span, largest = float(times[-1] - times[0]), float(steps.max())
     changes = np.flatnonzero(steps)
     repeats = len(changes) < len(steps)
-    step = span / len(steps)
     if repeats:
         # With a fixed count of significant digits, the stairs grow with the time itself.
         resolution = min(largest, max(float(steps[changes].min()), float(np.abs(times).max()) / 99))
         step = _slope(changes + 0.5, (times[changes] + times[changes + 1]) / 2)
     else:
-        resolution = largest - float(steps.min())
+        resolution, step = largest - float(steps.min()), _slope(np.arange(len(times)) * 1.0, times)
         rare = np.mean(steps > steps.min() + resolution / 2) < 0.02
         if resolution > 1.01 * steps.min() or (rare and resolution > 0.9 * steps.min()):
             return None

@@ -98,11 +98,10 @@ def _parse_block(
         data = re.sub(rb'(?m)^""$', b"nan", data) if width == 1 else data
     if separator == SPACES:
         data = _single_spaced(data)
-    uneven: dict[int, Row] = {}
+    refused: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        _require_closed_quotes(row.text, separator, f"{place}, line {first_line + row.number - 1}")
-        uneven[row.number - 1] = split_line(row.text, separator)
+        refused[row.number - 1] = row.text
         return "skip"
 
     ids = [str(index) for index in range(width)]
@@ -117,6 +116,10 @@ def _parse_block(
         ),
         pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(ids, pa.string())),
     ).columns
+    for index, text in refused.items():
+        if "\n" in text:
+            _require_closed_quotes(text, separator, f"{place}, line {first_line + index}")
+    uneven = {index: split_line(text, separator) for index, text in refused.items()}
     named = len(names) if separator != SPACES else min(len(names), width + 20)
     cells = _with_uneven_rows(cells, uneven, max(width, named))
     block = Block(cells, np.arange(first_line, first_line + len(cells[0]), dtype=np.int64))

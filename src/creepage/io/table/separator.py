@@ -50,10 +50,16 @@ def _score(lines: list[str], separator: str) -> float:
         len(cell) + 1 for row in rows[len(rows) // 2 :] for cell in row if kind_of(cell) in TYPED
     )
     marked = sum(bool(re.search(r"[;|]|,\s|\s,|,\D", line)) for line in lines)
-    if 2 * values <= words or 2 * marked > len(lines):
+    if 2 * values <= words or 2 * marked > len(lines) or not _splits_values(rows):
         return 0
     # Splitting at spaces would close up the empty cells between tabs.
     return typed * (0.8 if "\t" in lines[-1] else 1) + even / 2
+
+
+def _splits_values(rows: list[Row]) -> bool:
+    """Whether rows that begin with a value split too, and not only the titles above them."""
+    led = [len(row) > 1 for row in rows if row and kind_of(row[0]) in TYPED]
+    return 2 * sum(led) >= len(led)
 
 
 def _commas_are_decimal(

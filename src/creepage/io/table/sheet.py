@@ -27,7 +27,10 @@ _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*>')
 
 def read_sheet(path: Path, options: TableOptions) -> Table:
     _require_modest(path)
-    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+    with (
+        path.open("rb") as file,
+        CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book,
+    ):
         if options.sheet is not None:
             return _table(book, _named(book.sheet_names, str(options.sheet), path), path, options)[
                 0

@@ -1,0 +1,189 @@
+"""The table reader, on histories and lists as people type and save them."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from io_writers import write_workbook
+
+from creepage.core.errors import InputError, UsageError
+from creepage.core.options import TableOptions
+from creepage.io.table import read_table
+
+HISTORY = ["007,2024-01-15,1100.5", "NA,2024-02-03,95", "Süd 1,2024-03-28,0.25"]
+HEADER = "asset,time,total_current (µA)"
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(*lines, saved_as="utf-8", **options):
+        (tmp_path / "t.csv").write_bytes("\n".join([*lines, ""]).encode(saved_as))
+        return read_table(tmp_path / "t.csv", TableOptions(**options))
+
+    return read
+
+
+def assert_is_the_history(table):
+    assert table.text("asset").tolist() == ["007", "NA", "Süd 1"]
+    wanted = np.array(["2024-01-15", "2024-02-03", "2024-03-28"], "datetime64[ns]")
+    np.testing.assert_array_equal(table.times("time"), wanted)
+    assert table.numbers("total current").tolist() == [1100.5, 95, 0.25]
+    assert table.require("total_current").unit == "µA"
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(table, saved_as):
+    assert_is_the_history(table(HEADER, *HISTORY, saved_as=saved_as))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Arresters, north\nExported,2024-04-01\n\n{h}\n{0}\n\n,,\n{1}\n{2}\n\nPrepared by QA",
+        "{h}\n{0}\n{h}\n{1}\n# checked\n{2}\nTotal,,1195.75",
+        " ASSET , Time ,Total Current [µA],,\n{0},,\n{1}\n{2},",
+        "asset,time,total_current\n,,µA\n{0}\n{1}\n{2}",
+        "sep=;\nasset;time;total_current (µA)\n007;15.01.2024;1.100,5\nNA;3.2.2024;95\n"
+        "Süd\xa01;28.03.2024;0,25",
+        '{h}\n"007", "Jan 15, 2024", "1,100.5"\nNA,3 Feb 2024,95\nSüd 1,28-Mar-24,.25',
+        "asset|time|total_current\n007|1/15/24|1100.5 µA\nNA|2/3/24|95 µA\nSüd 1|3/28/24|0.25µA",
+        "asset\ttime\ttotal_current_µA\r007\t45306\t1100.5\rNA\t45325\t95\rSüd 1\t45379\t2.5E-1",
+    ],
+)
+def test_a_history_as_people_save_it(table, text):
+    assert_is_the_history(table(text.format(*HISTORY, h=HEADER)))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2024-03-25T14:30:00",
+        "2024-03-25T14:30Z",
+        "2024-03-25 15:30:00+01:00",
+        "25/03/2024 09:00 -0530",
+        "3/25/2024 2:30 PM",
+        "25.03.2024 14:30:00,000",
+        "2024/3/25 14:30",
+        "20240325 14:30",
+        "25. März 2024 14:30",
+        "Mon Mar 25 14:30:00 2024",
+        "March 25th 2024 2:30pm",
+        "2024年3月25日 14:30",
+        "1711377000",
+        "1711377000000",
+    ],
+)
+def test_spellings_of_a_time(table, written):
+    times = table("asset;time", f"A;{written}", "B;").times("time")
+    assert times[0] == np.datetime64("2024-03-25T14:30")
+
+
+def test_date_and_time_of_day_are_joined(table):
+    read = table("date,time,x", "25/03/2024,14:30,1", "26/03/2024,00:05:10,2")
+    assert read.times("time").astype("M8[s]").astype(str).tolist() == [
+        "2024-03-25T14:30:00",
+        "2024-03-26T00:05:10",
+    ]
+
+
+def test_day_or_month_is_not_guessed(table):
+    lines = ["asset,time", "A,01/02/2024", "A,03/04/2024"]
+    with pytest.raises(InputError, match=r'line 2, column "time": "01/02/2024".*--date-order dmy'):
+        table(*lines).times("time")
+    assert table(*lines, date_order="mdy").times("time")[0] == np.datetime64("2024-01-02")
+    assert table(*lines, "A,13/04/2024").times("time")[0] == np.datetime64("2024-02-01")
+    with pytest.raises(InputError, match=r"line 5.*another order"):
+        table(*lines, "A,13/04/2024", "A,04/14/2024").times("time")
+
+
+def test_thousands_or_decimals_are_not_guessed(table):
+    lines = ["asset;x", "A;1,234", "B;2,500"]
+    with pytest.raises(InputError, match=r"line 2.*--decimal"):
+        table(*lines).numbers("x")
+    assert table(*lines, decimal="comma").numbers("x").tolist() == [1.234, 2.5]
+    assert table(*lines, decimal="point").numbers("x").tolist() == [1234, 2500]
+    assert table(*lines, "C;0,5").numbers("x").tolist() == [1.234, 2.5, 0.5]
+
+
+@pytest.mark.parametrize("row", range(4))
+@pytest.mark.parametrize("odd", ["Spare,2024-05-01,", "7,2024-05-01,n/a", "#1,2024-05-01,#DIV/0!"])
+def test_an_unusual_row_is_kept_wherever_it_stands(table, row, odd):
+    lines = [f"{number},2024-01-1{number},1.5" for number in range(3)]
+    lines.insert(row, odd)
+    read = table(HEADER, *lines)
+    assert read.text("asset")[row] == odd.split(",")[0]
+    assert np.isnan(read.numbers("total_current")).tolist() == [i == row for i in range(4)]
+
+
+@pytest.mark.parametrize("row", range(4))
+def test_a_bad_cell_is_named_wherever_it_stands(table, row):
+    lines = [*HISTORY[:row], "B,2024-05-01,high", *HISTORY[row:]]
+    with pytest.raises(InputError, match=rf'line {row + 4}, column "total_current \(µA\)": "high"'):
+        table("Title", "", HEADER, *lines).numbers("total_current")
+
+
+def test_lines_are_counted_through_quoted_line_breaks(table):
+    read = table("x,note", '1.5,"two', 'lines"', "", "2.5,one")
+    assert (read.lines.tolist(), read.text("note")[0]) == ([2, 5], "two\nlines")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("B,2024-05-01,1,5", "line 3 has 4 cells"), ('"B,2024-05-01,1.5', "line 3.*quotation mark")],
+)
+def test_a_line_that_would_shift_or_swallow_values_is_refused(table, line, message):
+    with pytest.raises(InputError, match=message):
+        table(HEADER, HISTORY[0], line, *HISTORY)
+
+
+@pytest.mark.parametrize("groups", [("a", "b", "c"), ("site", "1", "2"), ("1", "2", "site")])
+def test_a_list_of_files(table, groups):
+    rows = (f"clip {number}.wav,corona,{group}" for number, group in enumerate(groups))
+    read = table("Training set", "File,Label,Group", *rows)
+    assert read.text("file").tolist() == ["clip 0.wav", "clip 1.wav", "clip 2.wav"]
+    assert tuple(read.text("group")) == groups
+
+
+def test_a_column_mapping(table, tmp_path):
+    mapping = tmp_path / "names.toml"
+    names = 'Anlage = "asset"\nDatum = "time"\n"I ges" = "total_current"\nAbsent = "bay"'
+    mapping.write_text(names)
+    assert_is_the_history(table("Anlage,datum,I_ges (µA)", *HISTORY, columns=mapping))
+    mapping.write_text("Anlage = asset")
+    with pytest.raises(UsageError, match="not valid TOML"):
+        table(HEADER, *HISTORY, columns=mapping)
+
+
+def sheet_rows():
+    rows = [line.split(",") for line in HISTORY]
+    cells = [[asset, datetime.date.fromisoformat(day), float(x)] for asset, day, x in rows]
+    return [[None, *row] for row in (["Arresters"], [], HEADER.split(","), *cells)]
+
+
+def test_a_workbook_with_a_cover_sheet(tmp_path):
+    cover = [["Survey"], ["Site", "North"], ["Voltage", 132]]
+    path = write_workbook(tmp_path / "h.xlsx", Cover=cover, Empty=[], Readings=sheet_rows())
+    assert_is_the_history(read_table(path))
+    assert read_table(path).place(0).endswith("row 4")
+
+
+def test_several_sheets_of_data_need_a_choice(tmp_path):
+    path = write_workbook(tmp_path / "h.xlsx", North=sheet_rows()[:-1], South=sheet_rows())
+    with pytest.raises(InputError, match='--sheet: "North", "South"'):
+        read_table(path)
+    assert_is_the_history(read_table(path, TableOptions(sheet="south")))
+
+
+def test_a_typed_decimal_comma_among_the_numbers_of_a_sheet(tmp_path):
+    path = write_workbook(tmp_path / "h.xlsx", S=[["x"], [1.234], ["2,5"], [7]])
+    assert read_table(path).numbers("x").tolist() == [1.234, 2.5, 7]
+
+
+def test_parquet_from_pandas(tmp_path):
+    frame = pd.DataFrame([line.split(",") for line in HISTORY], columns=HEADER.split(","))
+    frame = frame.astype(
+        {"asset": "category", "time": "datetime64[s]", "total_current (µA)": float}
+    )
+    frame.to_parquet(tmp_path / "h.parquet")
+    assert_is_the_history(read_table(tmp_path / "h.parquet"))
