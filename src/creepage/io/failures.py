@@ -15,9 +15,11 @@ def reading(place: object) -> Iterator[None]:
     """Parsers raise anything from `KeyError` to a bare `Exception`, so all are caught."""
     try:
         yield
-    except CreepageError:
-        raise
-    except Exception as error:
+    except BaseException as error:
+        # A panic in a library written in Rust is no `Exception`, and its class has no import.
+        failed = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if isinstance(error, CreepageError) or not failed:
+            raise
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{place} could not be read: {error.strerror}.") from error
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__

@@ -29,7 +29,7 @@ def read_sheet(path: Path, options: TableOptions) -> Table:
     _require_modest(path)
     with (
         path.open("rb") as file,
-        CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book,
+        CalamineWorkbook.from_filelike(file) as book,
     ):
         if options.sheet is not None:
             return _table(book, _named(book.sheet_names, str(options.sheet), path), path, options)[
@@ -59,7 +59,8 @@ def _table(
     book: CalamineWorkbook, name: str, path: Path, options: TableOptions
 ) -> tuple[Table, int]:
     """A sheet's table, and how much it looks like data as opposed to a cover or notes."""
-    rows: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     step = max(1, len(rows) // SAMPLED_ROWS) | 1
     body = body_of(list(map(_text, row)) for row in rows[::step])
     if body is None:
