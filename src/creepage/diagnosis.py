@@ -1,23 +1,26 @@
 """The one pipeline that every interface calls: file, recording, measurements, findings."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from creepage.assess.findings import grade_measurement, rules_for
 from creepage.batch import available_cores, run_batch
-from creepage.core.errors import UsageError
+from creepage.core.errors import InputError, UsageError
 from creepage.core.finding import Finding
 from creepage.core.grade import urgency
 from creepage.core.options import Options, ReadOptions
 from creepage.core.profile import Profile
 from creepage.core.recording import Recording
 from creepage.io import read
+from creepage.io.hashing import file_hash
 from creepage.io.profile_file import load_profile
 from creepage.methods import find_method
+
+if TYPE_CHECKING:
+    from creepage.learn.model import Model
 
 # Under this much work, starting more processes costs more than they save.
 _PARALLEL_FROM_BYTES = 100e6
@@ -32,6 +35,8 @@ class Plan:
     settings: Options
     profile: Profile
     reading: ReadOptions = field(default_factory=ReadOptions)
+    model: "Model | None" = None
+    model_path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ def make_plan(
     settings: Options | None = None,
     profile: str | Path | Profile | None = None,
     reading: ReadOptions | None = None,
+    model: "str | Path | Model | None" = None,
 ) -> Plan:
     """A plan whose profile is known to suit its method."""
     known = find_method(method)
@@ -76,7 +82,12 @@ def make_plan(
                 f'The profile "{loaded.name}" limits {rule.indicator} in "{rule.unit}", '
                 f"which does not convert to {' or '.join(units)}."
             )
-    return Plan(method, settings or known.package.Settings(), loaded, reading or ReadOptions())
+    plan = Plan(method, settings or known.package.Settings(), loaded, reading or ReadOptions())
+    if not isinstance(model, str | Path):
+        return replace(plan, model=model)
+    from creepage.learn.model_file import load_model
+
+    return replace(plan, model=load_model(model), model_path=Path(model))
 
 
 def diagnose_all(
@@ -84,6 +95,7 @@ def diagnose_all(
     method: str,
     *,
     profile: str | Path | Profile | None = None,
+    model: "str | Path | Model | None" = None,
     **settings: Any,
 ) -> list[Finding]:
     """Every finding in a recording: one, or for `fibre` one per active position.
@@ -94,7 +106,7 @@ def diagnose_all(
     names = [setting.name for setting in fields(kind)]
     if unknown := sorted(settings.keys() - set(names)):
         raise UsageError(f"{method} has no setting {unknown[0]}; it has {', '.join(names)}.")
-    return _follow(make_plan(method, kind(**settings), profile), recording)
+    return _follow(make_plan(method, kind(**settings), profile, model=model), recording)
 
 
 def diagnose(
@@ -102,10 +114,11 @@ def diagnose(
     method: str,
     *,
     profile: str | Path | Profile | None = None,
+    model: "str | Path | Model | None" = None,
     **settings: Any,
 ) -> Finding:
     """The recording's finding; where it has several, the worst, which then says so."""
-    findings = diagnose_all(recording, method, profile=profile, **settings)
+    findings = diagnose_all(recording, method, profile=profile, model=model, **settings)
     worst = worst_first(findings)[0]
     if len(findings) == 1:
         return worst
@@ -135,14 +148,17 @@ def worst_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -urgency(finding.grade))
 
 
-def file_hash(path: str | Path) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _follow(plan: Plan, recording: Recording) -> list[Finding]:
     measurements = find_method(plan.method).package.measure(recording, plan.settings)
-    return [grade_measurement(m, recording, plan.method, plan.profile) for m in measurements]
+    findings = [grade_measurement(m, recording, plan.method, plan.profile) for m in measurements]
+    if plan.model is None:
+        return findings
+    try:
+        prediction = plan.model.predict(recording)
+    except InputError as error:
+        # The grade owes nothing to the model, so it stands.
+        prediction = plan.model.no_answer(recording, str(error))
+    return [replace(finding, prediction=prediction) for finding in findings]
 
 
 def _diagnose_file(plan: Plan, for_report: bool, path: Path) -> Diagnosed:

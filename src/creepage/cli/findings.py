@@ -16,6 +16,10 @@ def print_findings(findings: Sequence[Finding]) -> None:
         say(grade_text(finding.grade), "  ", finding.source, style="bold")
         say("  ", finding.summary)
         say("  Next: ", finding.action)
+        if finding.prediction:
+            say(
+                "  Model: ", " ".join((f"{finding.prediction.summary}.", *finding.prediction.notes))
+            )
         if len(findings) <= _MOST_IN_FULL:
             _print_details(finding)
         elif finding.flags:

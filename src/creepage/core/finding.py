@@ -7,6 +7,7 @@ from typing import Any
 
 from creepage.core.evidence import Evidence
 from creepage.core.grade import Grade
+from creepage.core.prediction import Prediction
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Finding:
     profile: str
     details: Mapping[str, Any] = field(default_factory=dict)
     evidence: tuple[Evidence, ...] = field(default=(), compare=False, repr=False)
-    prediction: None = None
+    prediction: Prediction | None = None
+    """A trained model's answer. It stands beside the grade and never changes it."""
 
     @property
     def simulated(self) -> bool:
@@ -105,7 +107,7 @@ class Finding:
             "candidates": [{"cause": c.cause, "weight": c.weight} for c in self.candidates],
             "indicators": {name: value.to_json() for name, value in self.indicators.items()},
             "flags": list(self.flags),
-            "prediction": self.prediction,
+            "prediction": self.prediction and self.prediction.to_json(),
             "profile": self.profile,
             "details": dict(self.details),
         }

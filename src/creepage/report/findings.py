@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from creepage.diagnosis import Plan, Run, file_hash, worst_first
+from creepage.diagnosis import Plan, Run, worst_first
+from creepage.io.hashing import file_hash
 from creepage.report.page import Entry, Page
 from creepage.report.spreadsheet import Cell
 
@@ -17,7 +18,8 @@ def findings_page(run: Run) -> Page:
         | run.plan.reading.given()
         | run.plan.settings.given()
         | _hashes_of_settings(run.plan),
-        simulated=any(finding.simulated for finding in run.findings),
+        simulated=any(finding.simulated for finding in run.findings)
+        or bool(run.plan.model and run.plan.model.card.simulated),
     )
 
 
@@ -34,6 +36,7 @@ def finding_entries(run: Run) -> tuple[Entry, ...]:
             candidates=finding.candidates,
             indicators=finding.indicators,
             flags=finding.flags,
+            prediction=finding.prediction,
             evidence=finding.evidence,
             record={name: f"SHA-256 {digest}" for name, digest in file.hashes.items()},
         )
@@ -55,6 +58,7 @@ def finding_rows(run: Run) -> list[dict[str, Cell]]:
             "flags": "; ".join(finding.flags),
             "reasons": " ".join(finding.reasons),
         }
+        | ({"prediction": finding.prediction.summary} if finding.prediction else {})
         | {
             name if indicator.unit in ("", "1") else f"{name} ({indicator.unit})": indicator.value
             for name, indicator in finding.indicators.items()
@@ -69,7 +73,7 @@ def finding_rows(run: Run) -> list[dict[str, Cell]]:
 
 def _hashes_of_settings(plan: Plan) -> dict[str, str]:
     """A curve, a calibration or a column mapping decides a result as much as the recording does."""
-    given = (*vars(plan.reading).values(), *vars(plan.settings).values())
+    given = (*vars(plan.reading).values(), *vars(plan.settings).values(), plan.model_path)
     paths = [value for value in given if isinstance(value, Path) and value.is_file()]
     return {str(path): f"SHA-256 {file_hash(path)}" for path in paths}
 

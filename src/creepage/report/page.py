@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from creepage.core.evidence import Audio, Evidence
 from creepage.core.finding import Candidate, Indicator
 from creepage.core.grade import Grade, urgency
+from creepage.core.prediction import Prediction
 from creepage.core.units import format_quantity
 from creepage.core.version import __version__
 from creepage.io.output import write_text
@@ -35,6 +36,7 @@ class Entry:
     candidates: tuple[Candidate, ...] = ()
     indicators: Mapping[str, Indicator] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
+    prediction: Prediction | None = None
     evidence: tuple[Evidence, ...] = ()
     record: Mapping[str, str] = field(default_factory=dict)
     """What it takes to repeat the result: input hashes, profile."""

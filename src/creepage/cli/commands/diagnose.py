@@ -23,6 +23,10 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", min=1, metavar="N", help="Processes; all cores for a large batch."),
 ]
+ModelPath = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="FILE", help="Add the answer of a model from `train`."),
+]
 
 
 class _Methods(TyperGroup):
@@ -46,6 +50,7 @@ def _command_for(method: Method) -> Any:
         reading: ReadOptions,
         settings: Options,
         profile: ProfileName = None,
+        model: ModelPath = None,
         as_json: JsonFlag = False,
         csv: CsvPath = None,
         report: ReportPath = None,
@@ -57,9 +62,9 @@ def _command_for(method: Method) -> Any:
         from creepage.diagnosis import diagnose_files, make_plan
         from creepage.io import find_files
 
-        plan = make_plan(method.name, settings, profile, reading)
+        plan = make_plan(method.name, settings, profile, reading, model)
         files = find_files(paths)
-        refuse_overwriting([csv, report], files)
+        refuse_overwriting([csv, report], [*files, *filter(None, [model])])
         if not files:
             raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
         with progress("Diagnosing", len(files)) as advance:

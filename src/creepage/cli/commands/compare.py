@@ -1,0 +1,67 @@
+"""`creepage compare DATASET`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
+from creepage.cli.commands.train import RECIPE_HELP
+from creepage.core.options import ReadOptions
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(command(compare))
+
+
+def compare(
+    dataset: DatasetPath,
+    reading: ReadOptions,
+    recipe: Annotated[
+        list[str] | None, typer.Option(metavar="NAME|FILE", help=f"{RECIPE_HELP} Repeat it.")
+    ] = None,
+    grid: Annotated[
+        str | None,
+        typer.Option(metavar="paper|FILE", help="The paper's grid, or a recipe file with lists."),
+    ] = None,
+    cache: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Where finished fits wait for a rerun."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+    csv: CsvPath = None,
+    report: ReportPath = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Test several recipes on the same held-out recordings. Run it again to resume."""
+    from creepage.cli.terminal import print_json, say
+    from creepage.cli.training import print_remarks, print_text_table, run_audit, stages
+    from creepage.learn import comparison
+    from creepage.learn.recipes import load_grid, load_recipe
+    from creepage.report import comparison as shown
+    from creepage.report.page import write_page
+    from creepage.report.spreadsheet import write_csv
+
+    recipes = [*map(load_recipe, recipe or []), *(load_grid(grid) if grid else [])]
+    given = [Path(name) for name in (*(recipe or []), grid or "") if Path(name).is_file()]
+    refuse_overwriting([csv, report], given)
+    audit = run_audit(dataset, reading, [csv, report], jobs)
+    with stages() as stage:
+        found = comparison.compare(audit, recipes, seed=seed, jobs=jobs, cache=cache, stage=stage)
+    if as_json:
+        print_json(found.to_json())
+    else:
+        print_remarks([remark.to_json() for remark in audit.remarks])
+        print_text_table(shown.results_table(found))
+        say()
+        for sentence in shown.comparison_summary(found):
+            say(sentence)
+    if csv:
+        write_csv(csv, shown.comparison_rows(found))
+        say(f"Table: {csv}", stderr=True)
+    if report:
+        write_page(report, shown.comparison_page(found))
+        say(f"Report: {report}", stderr=True)
+    exit_on_failures([*audit.failures, *dict.fromkeys(found.failures.values())])

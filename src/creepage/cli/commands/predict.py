@@ -1,0 +1,65 @@
+"""`creepage predict MODEL PATH...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.commands.audit import Jobs, exit_on_failures
+from creepage.cli.commands.diagnose import Paths
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(command(predict))
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")],
+    paths: Paths,
+    reading: ReadOptions,
+    as_json: JsonFlag = False,
+    csv: CsvPath = None,
+    report: ReportPath = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Label recordings with a trained model, or call them unfamiliar."""
+    from creepage.cli.progress import progress
+    from creepage.cli.terminal import print_json, say
+    from creepage.io import find_files
+    from creepage.learn.model import predict_files
+    from creepage.learn.model_file import load_model
+
+    loaded, files = load_model(model), find_files(paths)
+    refuse_overwriting([csv, report], [model, *files])
+    if not files:
+        raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
+    with progress("Predicting", len(files)) as advance:
+        outcomes = predict_files(loaded, files, reading, jobs=jobs, on_done=advance)
+    predictions = [outcome.result for outcome in outcomes if outcome.result]
+    failures = [outcome.error for outcome in outcomes if outcome.error]
+    if as_json:
+        print_json([prediction.to_json() for prediction in predictions])
+    else:
+        notes = [dict.fromkeys(prediction.notes) for prediction in predictions]
+        common = [n for n in notes[0] if all(n in own for own in notes)] if notes else []
+        for prediction in predictions:
+            say(prediction.source, ": ", prediction.summary)
+            for note in (note for note in prediction.notes if note not in common):
+                say("  ", note, style="dim")
+        for note in common:
+            say(note)
+    if csv or report:
+        from creepage.report.page import write_page
+        from creepage.report.predictions import prediction_rows, predictions_page
+        from creepage.report.spreadsheet import write_csv
+
+        if csv:
+            write_csv(csv, prediction_rows(predictions, failures))
+            say(f"Table: {csv}", stderr=True)
+        if report:
+            write_page(report, predictions_page(model, loaded.card, predictions, failures))
+            say(f"Report: {report}", stderr=True)
+    exit_on_failures(failures)

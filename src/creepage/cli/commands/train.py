@@ -1,0 +1,64 @@
+"""`creepage train DATASET --out MODEL`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from creepage.cli.command import JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
+from creepage.core.options import ReadOptions
+
+RECIPE_HELP = (
+    "descriptors, forest, envelope, waveform or paper; parts as in 100-ewt-minirocket-logistic; "
+    "or a TOML file."
+)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(command(train))
+
+
+def train(
+    dataset: DatasetPath,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="MODEL", dir_okay=False, help="The file to write.")
+    ],
+    reading: ReadOptions,
+    recipe: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help=f"{RECIPE_HELP} Chosen by test if not given."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+    report: ReportPath = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Train a model on labelled recordings, and test it on recordings that it never saw."""
+    from creepage.cli.terminal import print_json, say
+    from creepage.cli.training import print_remarks, print_text_table, run_audit, stages
+    from creepage.learn.model_file import save_model
+    from creepage.learn.training import train_audited, usable_recipe
+    from creepage.report.page import write_page
+    from creepage.report.training import training_page, training_summary, training_tables
+
+    chosen = None if recipe is None else usable_recipe(recipe)
+    refuse_overwriting([out, report], [Path(recipe)] if recipe and Path(recipe).is_file() else [])
+    audit = run_audit(dataset, reading, [out, report], jobs)
+    with stages() as stage:
+        model = train_audited(audit, chosen, seed=seed, jobs=jobs, stage=stage)
+    save_model(model, out)
+    if as_json:
+        print_json(model.to_json())
+    else:
+        print_remarks(model.card.evaluation["audit"])
+        for table in training_tables(model.card):
+            print_text_table(table)
+        say()
+        for sentence in training_summary(model.card):
+            say(sentence)
+    say(f"Model: {out}", stderr=True)
+    if report:
+        write_page(report, training_page(model.card, audit))
+        say(f"Report: {report}", stderr=True)
+    exit_on_failures(audit.failures)

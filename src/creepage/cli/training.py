@@ -1,0 +1,50 @@
+"""Audits, trained models and comparisons in the terminal."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from creepage.cli.command import refuse_overwriting
+from creepage.cli.progress import progress
+from creepage.cli.terminal import print_table, say
+from creepage.core.evidence import Table
+from creepage.core.options import ReadOptions
+from creepage.learn.audit import Audit, audit_dataset
+from creepage.learn.dataset import load_dataset
+
+_MOST_FILES = 4
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, int], Callable[[], None]]]:
+    """Yields a function that ends the last progress bar and starts the next."""
+    with ExitStack() as bars:
+
+        def stage(description: str, steps: int) -> Callable[[], None]:
+            bars.close()
+            return bars.enter_context(progress(description, steps))
+
+        yield stage
+
+
+def run_audit(path: Path, reading: ReadOptions, outputs: list[Path | None], jobs: int) -> Audit:
+    dataset = load_dataset(path, reading)
+    refuse_overwriting(outputs, dataset.files)
+    with progress("Reading", len(dataset.items)) as advance:
+        return audit_dataset(dataset, jobs=jobs, on_done=advance)
+
+
+def print_remarks(remarks: Sequence[Mapping[str, Any]], most: int | None = _MOST_FILES) -> None:
+    for remark in remarks:
+        files = remark["files"]
+        say(f"{remark['code']}: ", remark["message"])
+        if files:
+            more = f" and {len(files) - most} more" if most and len(files) > most else ""
+            say("    ", ", ".join(files[:most]), more, style="dim")
+
+
+def print_text_table(table: Table) -> None:
+    say()
+    say(table.title, style="bold")
+    print_table([column.label for column in table.columns], ([*map(str, r)] for r in table.rows))

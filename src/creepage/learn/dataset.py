@@ -1,0 +1,110 @@
+"""Which file has which label, from folders or from a table."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions, TableOptions
+from creepage.io import find_files
+
+_LAYOUT = "a dataset is a folder with a subfolder per label, or a table with columns file and label"
+
+
+@dataclass(frozen=True)
+class Item:
+    path: Path
+    name: str
+    """The path within the dataset."""
+    label: str
+    group: str | None = None
+    """A specimen, a site or a session: what must be held out whole."""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
+class Remark:
+    """One thing that the audit found."""
+
+    code: str
+    message: str
+    files: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, str | list[str]]:
+        return {"code": self.code, "message": self.message, "files": list(self.files)}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    items: tuple[Item, ...]
+    reading: ReadOptions
+    remarks: tuple[Remark, ...] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, *(item.path for item in self.items)]
+
+
+def load_dataset(path: str | Path, reading: ReadOptions | None = None) -> Dataset:
+    """List a dataset without opening its recordings."""
+    path, reading = Path(path), reading or ReadOptions()
+    items, remarks = _from_folders(path) if path.is_dir() else _from_table(path, reading)
+    if not items:
+        raise InputError(f"{path} holds no labelled recordings; {_LAYOUT}.")
+    return Dataset(path, tuple(sorted(items, key=lambda item: item.name)), reading, tuple(remarks))
+
+
+def _from_folders(folder: Path) -> tuple[list[Item], list[Remark]]:
+    items, loose = [], []
+    linked = sorted(entry for entry in folder.iterdir() if entry.is_symlink() and entry.is_dir())
+    for file in find_files([folder, *linked]):
+        parts = file.relative_to(folder).parts
+        if len(parts) == 1:
+            loose.append(file.name)
+        else:
+            items.append(Item(file, "/".join(parts), parts[0], parts[1] if parts[2:] else None))
+    if not loose:
+        return items, []
+    message = "Files outside the label folders are left out."
+    return items, [Remark("unlabelled", message, tuple(loose))]
+
+
+def _from_table(path: Path, reading: ReadOptions) -> tuple[list[Item], list[Remark]]:
+    from creepage.io.table import read_table
+
+    table = read_table(path, TableOptions(encoding=reading.encoding, columns=reading.columns))
+    files = table.text(table.require("file", "filename", "path"))
+    labels = table.text(table.require("label", "class"))
+    column = table.find("group")
+    groups = [""] * len(table) if column is None else table.text(column)
+    items, unlabelled = [], []
+    for row, (file, label, group) in enumerate(zip(files, labels, groups, strict=True)):
+        if not file:
+            raise InputError(f"{table.place(row)} names no file.")
+        name = file.replace("\\", "/")
+        if label:
+            items.append(Item(path.parent / name, name, label, _plain(group) or None))
+        else:
+            unlabelled.append(name)
+    items, remarks = _with_one_spelling(items)
+    if unlabelled:
+        remarks.append(Remark("unlabelled", "Rows with no label are left out.", tuple(unlabelled)))
+    return items, remarks
+
+
+def _with_one_spelling(items: list[Item]) -> tuple[list[Item], list[Remark]]:
+    """Typed labels that differ only in case or spacing become their commonest spelling."""
+    usual: dict[str, str] = {}
+    remarks = []
+    for label, _ in Counter(item.label for item in items).most_common():
+        if (kept := usual.setdefault(_plain(label), label)) != label:
+            files = tuple(item.name for item in items if item.label == label)
+            remarks.append(Remark("label_spelling", f'"{label}" is read as "{kept}".', files))
+    return [replace(item, label=usual[_plain(item.label)]) for item in items], remarks
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,122 @@
+"""Fitting a recipe to rows: first its features, which recipes may share, then its classifier."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.samples import Floats
+from creepage.learn.classifiers import fit_classifier, load_classifier
+from creepage.learn.recipes import Recipe
+from creepage.learn.scorers import Scorer, State
+from creepage.learn.windows import Rows
+
+_KERNEL_TRANSFORMS = {"rocket": "Rocket", "minirocket": "MiniRocket", "multirocket": "MultiRocket"}
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Rows to standardised features."""
+
+    recipe: Recipe
+    kernels: State
+    scaling: State
+
+    def __call__(self, rows: Rows) -> Rows:
+        values = rows.values / self.scaling["level"]
+        if self.kernels:
+            transform = _new_transform(self.recipe, seed=0)
+            vars(transform).update({k: v if v.ndim else v.item() for k, v in self.kernels.items()})
+            values = transform.transform(values)
+        return self.standardise(Rows(values.reshape(len(values), -1), rows.owners))
+
+    def standardise(self, rows: Rows) -> Rows:
+        return Rows((rows.values - self.scaling["mean"]) / self.scaling["spread"], rows.owners)
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Features to a score for each piece and class. Classes that it never saw score NaN."""
+
+    recipe: Recipe
+    seed: int
+    layout: State
+    classifier: State
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return load_classifier(
+            self.recipe.classifier, self.recipe.options, self.seed, self.classifier
+        )
+
+    def __call__(self, features: Rows) -> Floats:
+        by_window = self._scorer.scores(features.values[:, self.layout["columns"]])
+        by_piece = Rows(by_window, features.owners).means()
+        scores = np.full((len(by_piece), len(self.layout["seen"])), np.nan)
+        scores[:, self.layout["seen"]] = by_piece
+        return scores
+
+
+def fit_features(recipe: Recipe, rows: Rows, seed: int) -> tuple[Features, Rows]:
+    """The fitted steps, and their result on these rows."""
+    # One factor for all windows: microamperes become like volts, and levels still compare.
+    level = np.float32(rows.values.std(dtype=np.float64) or 1)
+    values, kernels = rows.values / level, {}
+    if recipe.transform in _KERNEL_TRANSFORMS:
+        transform = _new_transform(recipe, seed).fit(values)
+        kernels = {k: np.asarray(v) for k, v in vars(transform).items() if k.endswith("_")}
+        values = transform.transform(values)
+    values = values.reshape(len(values), -1)
+    mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    spread[spread <= 1e-6 * np.abs(mean)] = np.inf
+    scaling = {"level": level, "mean": mean, "spread": spread}
+    features = Features(recipe, kernels, {k: np.asarray(v, np.float32) for k, v in scaling.items()})
+    return features, features.standardise(Rows(values, rows.owners))
+
+
+def fit_head(recipe: Recipe, features: Rows, labels: NDArray[np.int64], seed: int) -> Head:
+    """`labels` has the class of every piece in the dataset, whether or not it has rows here."""
+    pieces, piece_of_row, sizes = np.unique(
+        features.owners, return_inverse=True, return_counts=True
+    )
+    seen, codes, class_sizes = np.unique(labels[pieces], return_inverse=True, return_counts=True)
+    # Every class weighs the same, and within it every recording, however long.
+    weights = (1 / sizes / class_sizes[codes])[piece_of_row]
+    columns = np.arange(features.values.shape[1])
+    if recipe.select:
+        columns = _best_columns(features.means(), codes, recipe.select)
+    state = fit_classifier(
+        recipe.classifier,
+        recipe.options,
+        seed,
+        features.values[:, columns],
+        codes[piece_of_row],
+        weights / weights.mean(),
+    )
+    layout = {"columns": columns, "seen": np.isin(np.arange(labels.max() + 1), seen)}
+    return Head(recipe, seed, layout, state)
+
+
+def _best_columns(means: Floats, codes: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """For each pair of classes, the features that best separate their recordings."""
+    classes = [means[codes == code] for code in range(codes.max() + 1)]
+    centres = [members.mean(axis=0) for members in classes]
+    scatters = [len(members) * members.var(axis=0) for members in classes]
+    pooled = np.sum(scatters, axis=0) / max(len(means) - len(classes), 1)
+    best = []
+    for a, b in combinations(range(len(classes)), 2):
+        # A few recordings give a poor variance, so it borrows from the other classes.
+        variance = (scatters[a] + scatters[b] + 2 * pooled) / (len(classes[a]) + len(classes[b]))
+        separation = np.abs(centres[a] - centres[b]) / (np.sqrt(variance) + 0.02)
+        best.append(np.argsort(-separation, kind="stable")[:count])
+    return np.unique(best)
+
+
+def _new_transform(recipe: Recipe, seed: int) -> Any:
+    from creepage import transforms
+
+    kernels = {"n_kernels": recipe.kernels} if recipe.kernels else {}
+    return getattr(transforms, _KERNEL_TRANSFORMS[recipe.transform])(random_state=seed, **kernels)

@@ -1,0 +1,167 @@
+"""A trained model, and what it says of a recording."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from creepage.batch import Outcome, run_batch
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+from creepage.core.prediction import Prediction
+from creepage.core.profile import Positive, Section
+from creepage.core.recording import Recording
+from creepage.core.samples import Floats, Samples
+from creepage.core.units import format_quantity
+from creepage.core.version import __version__
+from creepage.io import read
+from creepage.learn.calibration import probabilities
+from creepage.learn.familiarity import Familiarity
+from creepage.learn.learner import Features, Head
+from creepage.learn.recipes import Recipe
+from creepage.learn.signals import Signal, at_rate, rate_ratio, signal_of
+from creepage.learn.windows import Rows, rows_of
+
+_LOWEST_RATE = 0.9
+"""Of the model's. A slower recording lacks frequencies that the model may rely on."""
+_CARRIED_FLAGS = ("clipped", "missing_samples", "truncated", "rate_overridden", "unit_overridden")
+
+
+class Card(Section):
+    """All that a model file states beside its arrays."""
+
+    recipe: Recipe
+    describing: Recipe
+    """How the windows are cut from which familiarity is judged."""
+    classes: tuple[str, ...] = Field(min_length=2)
+    rate_hz: Positive | None
+    unit: str | None
+    simulated: bool
+    seed: int
+    sharpness: Positive
+    reading: dict[str, str]
+    hashes: dict[str, str]
+    evaluation: dict[str, Any]
+    creepage: str = __version__
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: Card
+    features: Features
+    head: Head
+    familiarity: Familiarity
+    probe: Floats
+    """One training row. Its scores are stored too, and checked on loading."""
+
+    def to_json(self) -> dict[str, Any]:
+        card = self.card
+        stated = card.model_dump(
+            mode="json", include={"classes", "rate_hz", "unit", "simulated", "seed"}
+        )
+        settings = card.recipe.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+        return {"recipe": card.recipe.name, "settings": settings} | stated | card.evaluation
+
+    def scores(self, rows: Floats) -> Floats:
+        """A score for each class, from the rows of one recording."""
+        scores: Floats = self.head(self.features(Rows(rows, np.zeros(len(rows), np.int64))))[0]
+        return scores
+
+    def predict(self, recording: Recording) -> Prediction:
+        """Raises `InputError` for a rate, a unit or a length that the model cannot take."""
+        card, signal = (
+            self.card,
+            signal_of(recording, self.card.unit, as_written=not self.card.unit),
+        )
+        if signal.fault:
+            return self.no_answer(recording, signal.fault)
+        notes = self._assumptions(recording.source, signal)
+        samples = at_rate(signal, card.rate_hz)
+        described, rows = (
+            self._rows(r, samples, recording) for r in (card.describing, card.recipe)
+        )
+        if not (len(described) and len(rows)):
+            return self.no_answer(recording, "The signal is constant in every window.", *notes)
+        if family := self.familiarity.strangeness(described.mean(axis=0)):
+            why = f"It is unlike every training recording, most of all in its {family}."
+            return self.no_answer(recording, why, *notes)
+        chances = probabilities(self.scores(rows), card.sharpness)
+        return self._prediction(recording, card.classes[chances.argmax()], chances, notes)
+
+    def no_answer(self, recording: Recording, *notes: str) -> Prediction:
+        count = len(self.card.classes)
+        return self._prediction(recording, None, np.full(count, 1 / count), list(notes))
+
+    def _prediction(
+        self, recording: Recording, label: str | None, chances: Floats, notes: list[str]
+    ) -> Prediction:
+        if label is not None:
+            notes += [f"In the model's test: {text}" for text in self.card.evaluation["caveats"]]
+        if self.card.simulated:
+            notes.append(
+                "The model learnt from simulated files and says nothing of real equipment."
+            )
+        return Prediction(
+            source=recording.source,
+            label=label,
+            probabilities=dict(zip(self.card.classes, chances.tolist(), strict=True)),
+            simulated=self.card.simulated or recording.simulated,
+            notes=tuple(notes),
+        )
+
+    def _rows(self, recipe: Recipe, samples: Samples, recording: Recording) -> Floats:
+        least = max(8, max(self.card.recipe.window or 0, self.card.describing.window or 0) // 2)
+        if len(samples) < least:
+            rate_hz = self.card.rate_hz
+            has, needs = (
+                format_quantity(count / rate_hz, "s") if rate_hz else f"{count:,} samples"
+                for count in (len(samples), least)
+            )
+            raise InputError(f"{recording.source} is too short: {has}; the model needs {needs}.")
+        return rows_of(recipe, samples, 0, len(samples), self.card.rate_hz)
+
+    def _assumptions(self, place: str, signal: Signal) -> list[str]:
+        rate_hz, unit = self.card.rate_hz, self.card.unit
+        notes = [signal.flags[flag] for flag in _CARRIED_FLAGS if flag in signal.flags]
+        if unit and signal.unit != unit:
+            stated = f"is in {signal.unit}" if signal.unit else "states no unit"
+            raise InputError(
+                f"{place} {stated}, but the model learnt from {unit}; if it is the same "
+                "quantity, pass --unit, and --scale for a shunt or probe factor."
+            )
+        if signal.unit and not unit:
+            notes.append(f"The model knows no unit; these {signal.unit} are taken as written.")
+        if rate_hz is None:
+            unchecked = "The model knows no sample rate, so this recording's could not be checked."
+            return [*notes, unchecked] if signal.rate_hz else notes
+        learnt = f"the model learnt at {format_quantity(rate_hz, 'Hz')}"
+        if signal.rate_hz is None:
+            raise InputError(f"{place} states no sample rate, and {learnt}; pass --rate HZ.")
+        sampled = f"sampled at {format_quantity(signal.rate_hz, 'Hz')}"
+        if signal.rate_hz < _LOWEST_RATE * rate_hz:
+            raise InputError(
+                f"{place} is {sampled}, but {learnt}, and resampling cannot restore what is "
+                "missing. Record at that rate, or train with recordings at this one."
+            )
+        if rate_ratio(signal.rate_hz, rate_hz) != 1:
+            notes.append(f"It is {sampled} and was resampled, as {learnt}.")
+        return notes
+
+
+def predict_files(
+    model: Model,
+    paths: Sequence[Path],
+    reading: ReadOptions,
+    *,
+    jobs: int = 1,
+    on_done: Callable[[], None] = lambda: None,
+) -> list[Outcome[Path, Prediction]]:
+    return run_batch(partial(_predict_file, model, reading), paths, jobs=jobs, on_done=on_done)
+
+
+def _predict_file(model: Model, reading: ReadOptions, path: Path) -> Prediction:
+    return model.predict(read(path, reading))

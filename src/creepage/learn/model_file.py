@@ -1,0 +1,98 @@
+"""The model file: a ZIP archive of one JSON card and plain NumPy arrays. Nothing in it is code."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from creepage.core.errors import CreepageError, InputError
+from creepage.io.failures import require_file
+from creepage.io.limits import require_loadable
+from creepage.io.output import replacing
+from creepage.learn.familiarity import Familiarity
+from creepage.learn.learner import Features, Head
+from creepage.learn.model import Card, Model
+from creepage.learn.scorers import State
+
+FORMAT, VERSION = "creepage-model", 1
+_CARD = "model.json"
+_SAME_SCORES = 0.05
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """The same model always gives the same bytes."""
+    parts = {
+        "kernels": model.features.kernels,
+        "scaling": model.features.scaling,
+        "layout": model.head.layout,
+        "classifier": model.head.classifier,
+        "familiarity": model.familiarity.state,
+        "probe": {"row": model.probe, "scores": model.scores(model.probe).round(4)},
+    }
+    card = {"format": FORMAT, "version": VERSION} | model.card.model_dump()
+    with (
+        replacing(Path(path)) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        with archive.open(_CARD, "w") as member:
+            member.write(json.dumps(card, indent=1, allow_nan=False).encode())
+        for part, arrays in parts.items():
+            for name, array in arrays.items():
+                with archive.open(f"{part}/{name}.npy", "w") as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load_model(path: str | Path) -> Model:
+    path = Path(path)
+    try:
+        require_file(path)
+        with zipfile.ZipFile(path) as archive:
+            require_loadable(sum(member.file_size for member in archive.infolist()), path)
+            return _model_in(archive, _card_in(archive, path), path)
+    except CreepageError:
+        raise
+    # Damage surfaces as anything from zlib's error to a KeyError.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        raise InputError(
+            f"{path} is damaged, or is not a Creepage model ({cause}); "
+            "restore it, or make one with `creepage train`."
+        ) from error
+
+
+def _card_in(archive: zipfile.ZipFile, path: Path) -> Card:
+    stated = json.loads(archive.read(_CARD))
+    if stated.pop("format") != FORMAT:
+        raise ValueError("it names another format")
+    if (version := stated.pop("version")) > VERSION:
+        raise InputError(
+            f"{path} is a model file of version {version}, newer than the {VERSION} that this "
+            "Creepage reads; upgrade Creepage."
+        )
+    return Card.model_validate(stated)
+
+
+def _model_in(archive: zipfile.ZipFile, card: Card, path: Path) -> Model:
+    def part(name: str) -> State:
+        arrays = {}
+        for member in archive.namelist():
+            if member.startswith(f"{name}/"):
+                with archive.open(member) as stream:
+                    arrays[Path(member).stem] = np.lib.format.read_array(stream, allow_pickle=False)
+        return arrays
+
+    probe = part("probe")
+    model = Model(
+        card,
+        Features(card.recipe, part("kernels"), part("scaling")),
+        Head(card.recipe, card.seed, part("layout"), part("classifier")),
+        Familiarity(part("familiarity")),
+        probe["row"],
+    )
+    if not np.allclose(model.scores(model.probe), probe["scores"], rtol=0, atol=_SAME_SCORES):
+        raise InputError(
+            f"{path} no longer gives the answer that it gave when Creepage {card.creepage} saved "
+            "it. It was altered, or a library has changed; train it again."
+        )
+    return model

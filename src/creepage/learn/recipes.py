@@ -1,0 +1,185 @@
+"""A recipe: how windows are cut, decomposed, transformed and classified."""
+
+import itertools
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from creepage.core.errors import UsageError
+from creepage.core.profile import Positive, Section
+from creepage.learn.classifiers import CLASSIFIERS
+
+View = Literal["waveform", "envelope"]
+Decomposing = Literal["none", "emd", "ceemdan", "ewt", "vmd"]
+Transforming = Literal["raw", "descriptors", "rocket", "minirocket", "multirocket"]
+MOST_WINDOW = 1 << 22
+
+
+class Recipe(Section):
+    name: str = ""
+    window: int | None = Field(None, ge=8, le=MOST_WINDOW)
+    """In samples. With neither this nor `window_s`, it is fitted to the data."""
+    window_s: Positive | None = None
+    most_windows: PositiveInt | None = None
+    """Per recording."""
+    view: View = "waveform"
+    normalise: bool = False
+    """Whether each window is freed of its own level."""
+    decomposition: Decomposing = "none"
+    modes: int = Field(5, ge=1, le=32)
+    keep: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)
+    trials: PositiveInt = 100
+    alpha: Positive = 2000
+    transform: Transforming = "minirocket"
+    kernels: int | None = Field(None, ge=84, le=100_000)
+    select: PositiveInt | None = None
+    """How many features to keep for each pair of classes."""
+    classifier: str = "ridge"
+    options: dict[str, bool | int | FiniteFloat | str] = Field(default_factory=dict)
+    """Arguments of the classifier's own library."""
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if self.classifier not in CLASSIFIERS:
+            raise ValueError(
+                f'the classifier "{self.classifier}" is none of {", ".join(CLASSIFIERS)}'
+            )
+        if self.window and self.window_s:
+            raise ValueError("give window or window_s, not both")
+        shaped = self.view != "waveform" or self.decomposition != "none" or self.normalise
+        if self.transform == "descriptors" and shaped:
+            raise ValueError("descriptors are taken from the waveform as it is")
+        if self.keep and max(self.keep) > self.modes:
+            raise ValueError(f"keep counts from 0 to {self.modes}, which is the residue")
+        return self
+
+    def without(self, *settings: str) -> str:
+        """A key that recipes share where they differ only in their name and these settings."""
+        return self.model_dump_json(exclude={"name", *settings})
+
+    @property
+    def features_key(self) -> str:
+        return self.without("select", "classifier", "options")
+
+    @property
+    def windows_key(self) -> str:
+        steps = {"transform", "kernels", "select", "classifier", "options"}
+        return f"{self.transform == 'descriptors'}{self.without(*steps)}"
+
+
+_LDA = {"solver": "lsqr", "shrinkage": 0.2}
+_FOREST = {"n_estimators": 60, "max_features": 0.3}
+NAMED = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(
+            name="descriptors", transform="descriptors", select=3, classifier="lda", options=_LDA
+        ),
+        Recipe(name="forest", transform="descriptors", classifier="random_forest", options=_FOREST),
+        Recipe(
+            name="envelope", view="envelope", normalise=True, kernels=2520, options={"alpha": 1e3}
+        ),
+        Recipe(name="waveform", normalise=True, kernels=2520, options={"alpha": 1e2}),
+        Recipe(name="paper", window=100, decomposition="ewt", classifier="logistic"),
+    )
+}
+DEFAULTS = ("descriptors", "forest", "envelope", "waveform")
+"""What `train` chooses among; the earlier wins a near tie."""
+
+_PARTS = {
+    word: setting
+    for setting, words in (
+        ("view", get_args(View)),
+        ("decomposition", get_args(Decomposing)),
+        ("transform", get_args(Transforming)),
+        ("classifier", CLASSIFIERS),
+    )
+    for word in words
+}
+_WORD = re.compile("|".join([*(word for word in _PARTS if "_" in word), "[^_]+"]))
+_PAPER_GRID: list[dict[str, Any]] = [
+    {
+        "window": [10, 50, 100],
+        "transform": ["raw", "rocket", "minirocket", "multirocket"],
+        "classifier": list(CLASSIFIERS),
+    },
+    {"window": 100, "decomposition": ["ewt", "ceemdan", "vmd"], "classifier": "logistic"},
+]
+
+
+def load_recipe(wanted: str | Path | Recipe) -> Recipe:
+    """A built-in recipe, one spelt out as in `100-ewt-minirocket-logistic`, or a TOML file."""
+    if isinstance(wanted, Recipe):
+        return wanted
+    if isinstance(wanted, str) and wanted.lower() in NAMED:
+        return NAMED[wanted.lower()]
+    if Path(wanted).is_file():
+        return _checked({"name": Path(wanted).stem} | _read_toml(Path(wanted)), wanted)
+    settings: dict[str, Any] = {}
+    for word in _WORD.findall(re.sub(r"[-+\s]", "_", str(wanted).lower())) or [""]:
+        setting = "window" if word.isdecimal() else _PARTS.get(word)
+        if setting is None or setting in settings:
+            raise UsageError(
+                f'The recipe "{wanted}" is no file and none of {", ".join(NAMED)}. To spell one '
+                "out, as in 100-ewt-minirocket-logistic, join a window in samples and at most one "
+                f"of each kind among {', '.join(_PARTS)}."
+            )
+        settings[setting] = word
+    return _checked(settings | {"name": str(wanted)}, f'The recipe "{wanted}"')
+
+
+def load_grid(wanted: str | Path) -> list[Recipe]:
+    """`paper`, or a recipe file in which any setting may be a list: every combination."""
+    if wanted == "paper":
+        return [recipe for table in _PAPER_GRID for recipe in _combinations(table, wanted)]
+    if not Path(wanted).is_file():
+        raise UsageError(f'The grid "{wanted}" is neither "paper" nor a file.')
+    return _combinations(_read_toml(Path(wanted)), wanted)
+
+
+def _combinations(table: Mapping[str, Any], place: object) -> list[Recipe]:
+    def choices(setting: str, value: Any) -> list[Any]:
+        listed = isinstance(value, list) and value
+        return value if listed and (setting != "keep" or isinstance(value[0], list)) else [value]
+
+    axes = {setting: choices(setting, value) for setting, value in table.items()}
+    recipes = []
+    for values in itertools.product(*axes.values()):
+        settings = dict(zip(axes, values, strict=True))
+        recipe = _checked(settings, place)
+        parts = [recipe.name, recipe.window, recipe.view, recipe.decomposition]
+        parts += [recipe.transform, recipe.classifier]
+        words = [str(part) for part in parts if part and part not in ("waveform", "none")]
+        words += [
+            f"{setting}={value}"
+            for setting, value in settings.items()
+            if len(axes[setting]) > 1 and setting not in ("name", "window", *_PARTS.values())
+        ]
+        recipes.append(recipe.model_copy(update={"name": "-".join(words)}))
+    return recipes
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path} is not a UTF-8 TOML file: {error}.") from error
+
+
+def _checked(settings: Mapping[str, Any], place: object) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        faults = (": ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in error.errors())
+        raise UsageError(f"{place}: {'; '.join(faults)}.") from error

@@ -1,0 +1,179 @@
+"""From an audited dataset to a model, with the evaluation of the whole procedure."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from creepage.batch import run_batch
+from creepage.core.errors import InputError, UsageError
+from creepage.core.options import ReadOptions
+from creepage.core.samples import Floats
+from creepage.evaluation.metrics import log_loss
+from creepage.evaluation.per_class import curves
+from creepage.learn import evaluator
+from creepage.learn.audit import Audit, audit_dataset
+from creepage.learn.classifiers import new_estimator
+from creepage.learn.dataset import load_dataset
+from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
+from creepage.learn.familiarity import fit_familiarity
+from creepage.learn.holdout import Holdout, plan_holdout
+from creepage.learn.learner import Features, Head, fit_features, fit_head
+from creepage.learn.model import Card, Model
+from creepage.learn.recipes import DEFAULTS, NAMED, Recipe, load_recipe
+from creepage.learn.windows import SHORTEST_FOR_KERNELS, Rows, fit_to_data, gather_rows
+
+MOST_SEED = 2**31 - 1
+_LEAST_ENVELOPE_RATE_HZ = 8000
+_LEAST_ENVELOPE_S = 0.1
+
+
+def train(
+    dataset: str | Path,
+    recipe: str | Path | Recipe | None = None,
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    **reading: Any,
+) -> Model:
+    """Audit, evaluate and fit. `reading` are the fields of `ReadOptions`, such as `rate_hz`."""
+    chosen = None if recipe is None else usable_recipe(recipe)
+    audit = audit_dataset(load_dataset(dataset, ReadOptions(**reading)), jobs=jobs)
+    return train_audited(audit, chosen, seed=seed, jobs=jobs)
+
+
+def usable_recipe(wanted: str | Path | Recipe) -> Recipe:
+    """A recipe whose library is installed and knows its options."""
+    recipe = load_recipe(wanted)
+    new_estimator(recipe.classifier, recipe.options, seed=0, classes=2)
+    return recipe
+
+
+def train_audited(
+    audit: Audit, recipe: Recipe | None, *, seed: int = 0, jobs: int = 1, stage: Stage = no_progress
+) -> Model:
+    if not 0 <= seed <= MOST_SEED:
+        raise UsageError(f"The seed must be from 0 to {MOST_SEED}, not {seed}.")
+    holdout = plan_holdout(audit, int(seed))
+    recipes = [fit_to_data(r, holdout) for r in ([recipe] if recipe else default_recipes(holdout))]
+    describing = fit_to_data(NAMED["descriptors"], holdout)
+    rows = gather_rows(holdout, [describing, *recipes], jobs, stage("Cutting", len(audit.entries)))
+    scores = _score_nested(holdout, recipes, rows, jobs, stage)
+    recipes = [recipe for recipe in recipes if recipe.name in scores]
+    best, sharpness = evaluator.choose(holdout, list(scores.values()))
+    chosen, descriptors = recipes[best], rows[describing.windows_key].means()
+    # As a batch of one, it runs on one thread like the trials, and fails like them.
+    fit = partial(_fit_all, rows[chosen.windows_key], holdout)
+    final = run_batch(fit, [chosen])[0]
+    if final.result is None:
+        raise InputError(final.error)
+    card = Card(
+        recipe=chosen,
+        describing=describing,
+        classes=holdout.classes,
+        rate_hz=audit.rate_hz,
+        unit=audit.entries[0].unit,
+        simulated=audit.simulated,
+        seed=holdout.seed,
+        sharpness=sharpness,
+        reading=audit.dataset.reading.given(),
+        hashes={entry.item.name: entry.file_hash for entry in audit.entries},
+        evaluation=_evaluation(holdout, scores, descriptors),
+    )
+    familiarity = fit_familiarity(descriptors, holdout.labels, holdout.sources)
+    return Model(card, *final.result, familiarity, probe=rows[chosen.windows_key].values[:1])
+
+
+def default_recipes(holdout: Holdout) -> list[Recipe]:
+    """Those that suit the data. An envelope needs a carrier, and several mains cycles of it."""
+    rate_hz, length = holdout.audit.rate_hz, holdout.shortest.stop - holdout.shortest.start
+    suits = {
+        "envelope": rate_hz >= _LEAST_ENVELOPE_RATE_HZ and length >= _LEAST_ENVELOPE_S * rate_hz
+        if rate_hz
+        else length >= 1 << 15,
+        "waveform": length >= SHORTEST_FOR_KERNELS,
+    }
+    return [NAMED[name] for name in DEFAULTS if suits.get(name, True)]
+
+
+def _score_nested(
+    holdout: Holdout, recipes: Sequence[Recipe], rows: Mapping[str, Rows], jobs: int, stage: Stage
+) -> dict[str, dict[Folds, Floats]]:
+    """Scores without each fold and each pair of folds, for the recipes that could be fitted."""
+    folds = [left for n in (1, 2) for left in combinations(range(holdout.fold_count), n)]
+    trials = evaluator.plan_trials(holdout, rows, ((r, left) for left in folds for r in recipes))
+    outcomes = run_batch(_results, trials, jobs=jobs, on_done=stage("Testing", len(trials)))
+    scores: dict[str, dict[Folds, Floats]] = {recipe.name: {} for recipe in recipes}
+    failures = {}
+    for outcome in outcomes:
+        if outcome.result is None:
+            raise InputError(outcome.error)
+        for recipe, result in outcome.result:
+            if not isinstance(result, str):
+                scores[recipe.name][outcome.item.folds] = result
+            elif len(outcome.item.folds) == 1:
+                failures[recipe.name] = result
+    if len(failures) == len(recipes):
+        raise InputError(f"{holdout.audit.dataset.path}: {failures[recipes[0].name]}")
+    return {name: found for name, found in scores.items() if name not in failures}
+
+
+def _results(trial: Trial) -> list[tuple[Recipe, Floats | str]]:
+    return list(trial.results())
+
+
+def _fit_all(rows: Rows, holdout: Holdout, recipe: Recipe) -> tuple[Features, Head]:
+    features, learnt = fit_features(recipe, rows, holdout.seed)
+    return features, fit_head(recipe, learnt, holdout.labels, holdout.seed)
+
+
+def _evaluation(
+    holdout: Holdout, scores: Mapping[str, Mapping[Folds, Floats]], descriptors: Floats
+) -> dict[str, Any]:
+    chances = evaluator.nested_probabilities(holdout, list(scores.values()))
+    found = evaluator.figures(holdout, chances)
+    for code, label in enumerate(holdout.classes):
+        drawn = curves(holdout.labels == code, chances[:, code])
+        areas = {"roc_area": drawn.roc_area, "average_precision": drawn.average_precision}
+        found["per_class"][label] |= areas
+    caveats = list(holdout.caveats)
+    if found["interval"][0] <= found["baseline"]:
+        caveats.append(
+            "The interval reaches down to what always naming the commonest class scores, so "
+            "this test does not show that the model has learnt anything."
+        )
+    familiar = _familiar_when_held_out(holdout, descriptors)
+    return found | {
+        "split": holdout.split,
+        "folds": holdout.fold_count,
+        "caveats": caveats,
+        "log_loss": log_loss(holdout.labels, chances),
+        "unfamiliar": 1 - float(familiar.mean()),
+        "candidates": {
+            name: evaluator.figures(holdout, evaluator.out_of_fold(holdout, own))["accuracy"]
+            for name, own in scores.items()
+        },
+        "audit": [remark.to_json() for remark in holdout.audit.remarks],
+        "held_out": [
+            {
+                "source": piece.name,
+                "truth": piece.entry.item.label,
+                "fold": int(holdout.folds[index]) + 1,
+                "probabilities": dict(zip(holdout.classes, chances[index].tolist(), strict=True)),
+                "familiar": bool(familiar[index]),
+            }
+            for index, piece in enumerate(holdout.pieces)
+        ],
+    }
+
+
+def _familiar_when_held_out(holdout: Holdout, descriptors: Floats) -> np.ndarray:
+    familiar = np.zeros(len(descriptors), bool)
+    for fold in range(holdout.fold_count):
+        kept = holdout.folds != fold
+        judge = fit_familiarity(descriptors[kept], holdout.labels[kept], holdout.sources[kept])
+        familiar[~kept] = [judge.strangeness(row) is None for row in descriptors[~kept]]
+    return familiar

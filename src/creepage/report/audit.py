@@ -1,0 +1,37 @@
+"""An audit as tables and as a page."""
+
+from collections import Counter
+
+from creepage.core.evidence import Axis, Table
+from creepage.learn.audit import Audit
+from creepage.report.page import Page
+
+
+def audit_page(audit: Audit) -> Page:
+    return Page(
+        title="Dataset audit",
+        intro=(f"{len(audit.entries)} of {len(audit.dataset.items)} files are fit to learn from.",),
+        evidence=audit_tables(audit),
+        record=audit_record(audit),
+        simulated=audit.simulated,
+    )
+
+
+def audit_tables(audit: Audit) -> tuple[Table, ...]:
+    rows = tuple((remark.code, remark.message, ", ".join(remark.files)) for remark in audit.remarks)
+    remarks = Table("Audit", (Axis("Code"), Axis("What was found"), Axis("Files")), rows)
+    return (classes_table(audit), remarks) if rows else (classes_table(audit),)
+
+
+def classes_table(audit: Audit) -> Table:
+    rows = []
+    for label, files in sorted(Counter(item.label for item in audit.dataset.items).items()):
+        lengths = [e.fingerprint.length for e in audit.entries if e.item.label == label]
+        ends = sorted({min(lengths), max(lengths)}) if lengths else []
+        rows.append((label, str(files), str(len(lengths)), " to ".join(f"{n:,}" for n in ends)))
+    return Table("Classes", tuple(map(Axis, ("Label", "Files", "Usable", "Samples"))), tuple(rows))
+
+
+def audit_record(audit: Audit) -> dict[str, str]:
+    hashes = {entry.item.name: f"SHA-256 {entry.file_hash}" for entry in audit.entries}
+    return {"dataset": str(audit.dataset.path)} | audit.dataset.reading.given() | hashes

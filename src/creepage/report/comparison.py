@@ -1,0 +1,118 @@
+"""A comparison of recipes as tables and critical-difference diagrams."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from creepage.core.evidence import Axis, Plot, Series, Table
+from creepage.evaluation.ranks import Ranking
+from creepage.learn.comparison import Comparison
+from creepage.report.audit import audit_record, audit_tables
+from creepage.report.page import Page
+from creepage.report.spreadsheet import Cell
+from creepage.report.training import HELD_OUT, SIMULATED, interval_text, percent
+
+_MOST_DRAWN = 14
+
+
+def comparison_summary(found: Comparison) -> tuple[str, ...]:
+    holdout, baseline = found.holdout, found.results[0].figures["baseline"]
+    return (
+        f"Each recipe was tested on the same {len(holdout.pieces)} {HELD_OUT[holdout.split]}, in "
+        f"{holdout.fold_count} folds. Always naming the commonest class scores {percent(baseline)}.",
+        *holdout.caveats,
+        "The best of many recipes is flattered by being picked; confirm it on new recordings.",
+        *[f"{found.resumed} fits were taken from an earlier run."] * (found.resumed > 0),
+        *[SIMULATED] * holdout.audit.simulated,
+    )
+
+
+def results_table(found: Comparison) -> Table:
+    titles = ("Recipe", "Accuracy", "95% interval", "Balanced", "Window", "Most windows")
+    rows = tuple(
+        (
+            result.recipe.name,
+            percent(result.figures["accuracy"]),
+            interval_text(result.figures),
+            percent(result.figures["balanced_accuracy"]),
+            f"{result.recipe.window:,}",
+            f"{result.recipe.most_windows:,}",
+        )
+        for result in found.results
+    )
+    return Table("Best first", tuple(map(Axis, titles)), rows)
+
+
+def comparison_rows(found: Comparison) -> list[dict[str, Cell]]:
+    parts = {"window", "most_windows", "view", "decomposition", "transform", "classifier"}
+    return [
+        {"recipe": result.recipe.name}
+        | result.recipe.model_dump(include=parts)
+        | {name: result.figures[name] for name in ("accuracy", "balanced_accuracy", "baseline")}
+        | dict(zip(("low", "high"), result.figures["interval"], strict=True))
+        | {"split": found.holdout.split, "flags": "simulated" * found.holdout.audit.simulated}
+        for result in found.results
+    ]
+
+
+def comparison_page(found: Comparison) -> Page:
+    audit = found.holdout.audit
+    diagrams = [_diagram(factor, *ranked) for factor, ranked in found.rankings().items()]
+    failed = Table("Not tested", (Axis("Recipe"), Axis("Why")), tuple(found.failures.items()))
+    return Page(
+        title="Comparison of recipes",
+        intro=comparison_summary(found),
+        evidence=(
+            *diagrams,
+            *_cross_tables(found),
+            results_table(found),
+            *[failed] * bool(found.failures),
+            *audit_tables(audit),
+        ),
+        record={"seed": str(found.holdout.seed)} | audit_record(audit),
+        simulated=audit.simulated,
+    )
+
+
+def _diagram(factor: str, names: list[str], ranking: Ranking) -> Plot:
+    """Bars of one critical difference about each mean rank: two that overlap are alike."""
+    order = np.argsort(ranking.mean_ranks, kind="stable")[:_MOST_DRAWN][::-1]
+    ranks, shown = ranking.mean_ranks[order], np.array(names)[order]
+    ends = ranks[:, None] + np.array([-0.5, 0.5, np.nan]) * ranking.critical_difference
+    over = "the folds" if factor == "recipe" else "the other settings"
+    best = f" The best {len(order)} of {len(names)} are drawn." if len(order) < len(names) else ""
+    return Plot(
+        f"Critical difference: {factor}",
+        Axis(f"Mean rank over {over}; 1 is best"),
+        Axis(""),
+        (
+            Series("critical difference", ends.ravel(), shown.repeat(3), muted=True),
+            Series("mean rank", ranks, shown, "points"),
+        ),
+        caption=f"Two whose bars overlap cannot be told apart (Nemenyi, 5%; critical difference "
+        f"{ranking.critical_difference:.2f}, Friedman p = {ranking.p_value:.2g}). The trials share "
+        f"their data, so take the test as a guide.{best}",
+    )
+
+
+def _cross_tables(found: Comparison) -> Iterator[Table]:
+    """Classifiers against transforms, for each kind of window on which several were tried."""
+    tables: dict[str, dict[tuple[str, str], str]] = {}
+    windows = {}
+    for result in found.results:
+        recipe = result.recipe
+        key = recipe.without("transform", "classifier")
+        tables.setdefault(key, {})[recipe.classifier, recipe.transform] = percent(
+            result.figures["accuracy"]
+        )
+        windows[key] = (recipe.window or 0, recipe.view, recipe.decomposition)
+    for key in sorted(tables, key=windows.__getitem__):
+        classifiers, transforms = (sorted(set(names)) for names in zip(*tables[key], strict=True))
+        if len(classifiers) > 1:
+            window, view, decomposition = windows[key]
+            title = f"Accuracy on {window:,} samples of the {view}"
+            yield Table(
+                title + ("" if decomposition == "none" else f", through {decomposition}"),
+                tuple(map(Axis, ("", *transforms))),
+                tuple((c, *(tables[key].get((c, t)) for t in transforms)) for c in classifiers),
+            )
