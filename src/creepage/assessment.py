@@ -141,7 +141,11 @@ def compare_methods(
 ) -> dict[str, list[Compared]]:
     """By kind: the network and its rivals on the confirmed outcomes, with whole assets held out."""
     weight = work.options.prior_weight or PRIOR_WEIGHT
-    return {kind: compare(found, weight, on_fold) for kind, found in _outcomes(work)[0].items()}
+    compared = {}
+    for kind, outcomes in _outcomes(work)[0].items():
+        scored = [name for name, track in work.tracked[kind].tracks.items() if track.check.group]
+        compared[kind] = compare(outcomes, weight, scored, on_fold)
+    return compared
 
 
 def _outcomes(work: WorkList) -> tuple[dict[str, list[Outcome]], list[str]]:

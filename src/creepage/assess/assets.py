@@ -1,14 +1,15 @@
 """Each asset's assessment as of its last row."""
 
 from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import numpy as np
 
-from creepage.assess.learning import MODE, likely_mode, symptoms, table_of
+from creepage.assess.learning import MODE, likely_mode, symptoms, table_of, with_absences
 from creepage.assess.network import expected_and_spread, likeliest
 from creepage.assess.outcomes import symptoms_of
-from creepage.assess.reasons import Explainer, Remark
+from creepage.assess.reasons import Remark, explain
 from creepage.assess.runs import latest
 from creepage.assess.states import States, states_at
 from creepage.assess.timeline import DAY_S
@@ -38,13 +39,13 @@ def assess_assets(
     states = states_at(tracked, timeline.last[read], forecast)
     probabilities = states.probabilities(table_of(learned))
     ranks, (expected, spread) = likeliest(probabilities), expected_and_spread(probabilities)
-    explainer, notes = Explainer(tracked, states, profile), _notes_by_asset(tracked, learned)
+    scores = np.round([states.history, states.current, states.forecast], 6).T.tolist()
+    explained, notes = explain(tracked, states, profile), _notes_by_asset(tracked, learned)
 
     assessments = []
     for index, asset in enumerate(history.assets):
         case = cases.get(index)
-        remarks = [] if case is None else explainer.remarks(case)
-        remarks.sort(key=lambda remark: -remark.weight)
+        remarks = [] if case is None else explained[case]
         verdict: dict[str, Any]
         if case is None:
             verdict = _withheld(_nothing_usable(rules), remarks)
@@ -60,7 +61,7 @@ def assess_assets(
                 "probabilities": dict(zip("ABCDE", probabilities[case].tolist(), strict=True)),
                 "expected": float(expected[case]),
                 "spread": float(spread[case]),
-                "scores": _scores(states, case),
+                "scores": Scores(*(None if isnan(score) else score for score in scores[case])),
                 "alarm": bool(states.alarm[case]),
                 "failure_mode": mode,
             }
@@ -83,7 +84,7 @@ def assess_assets(
 
 def _obstacle(rules: HistoryRules, states: States, case: int, grade: Grade) -> Obstacle | None:
     """Doubt about the data can withhold A, but never softens B to E."""
-    scored = not np.isnan(states.current[case])
+    scored = not isnan(states.current[case])
     if states.floor[case] or (scored and grade is not Grade.A):
         return None
     if dead := [label(name) for name, dead in states.dead.items() if dead[case]]:
@@ -109,11 +110,6 @@ def _withheld(obstacle: Obstacle, remarks: list[Remark]) -> dict[str, Any]:
     return {"grade": None, "action": obstacle.remedy}
 
 
-def _scores(states: States, case: int) -> Scores:
-    scores = (states.history[case], states.current[case], states.forecast[case])
-    return Scores(*(None if np.isnan(score) else round(float(score), 6) for score in scores))
-
-
 def _from_learning(
     tracked: Tracked, states: States, case: int, learned: Learned | None, grade: Grade
 ) -> tuple[str | None, list[Remark]]:
@@ -123,7 +119,8 @@ def _from_learning(
     remarks = [Remark(f"Graded with a table learned from {count} confirmed outcome(s).", "learned")]
     if grade is Grade.A:
         return None, remarks
-    shown = symptoms(*symptoms_of(tracked.rules, states, case), learned.thresholds)
+    checks, measures = symptoms_of(tracked.rules, states, case)
+    shown = with_absences(symptoms(checks, measures, learned.thresholds), checks)
     if (rule := likely_mode(learned.failure_rules, shown)) is None:
         return None, remarks
     mode, agreeing = rule.then.removeprefix(MODE), round(rule.confidence * rule.records)

@@ -39,9 +39,15 @@ class Compared:
 
 
 def compare(
-    outcomes: Sequence[Outcome], prior_weight: float, on_fold: Callable[[], None] = lambda: None
+    outcomes: Sequence[Outcome],
+    prior_weight: float,
+    alone: Sequence[str] = (),
+    on_fold: Callable[[], None] = lambda: None,
 ) -> list[Compared]:
-    """Five folds of whole assets. The grid searches hold out whole assets too, within each fold."""
+    """Five folds of whole assets. The grid searches hold out whole assets too, within each fold.
+
+    Each check in `alone` is also tried as the only evidence.
+    """
     outcomes = _at_most(outcomes)
     assets = np.array([outcome.asset for outcome in outcomes])
     if (count := len(set(assets))) < _LEAST_ASSETS:
@@ -59,7 +65,7 @@ def compare(
             shape = (len(outcomes), *answer.shape[1:])
             answers.setdefault(method, np.zeros(shape, answer.dtype))[test] = answer
         on_fold()
-    for check in sorted({name for outcome in outcomes for name in outcome.checks}):
+    for check in alone:
         answers[f"{check} alone"] = grade_rank([o.checks.get(check, 1.0) for o in outcomes])
     return [_scored(method, answer, truth, assets) for method, answer in answers.items()]
 

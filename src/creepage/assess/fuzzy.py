@@ -22,9 +22,10 @@ def score_check(check: Check, measures: NDArray) -> NDArray[np.float64]:
     if check.failed is not None:
         return half_trapezoid(measures, check.healthy, check.failed)
     under = half_trapezoid(measures, check.healthy, check.limits[min(check.limits)])
-    normal = BORDERS[Grade.B] + (1 - BORDERS[Grade.B]) * under
-    past = score_by_limits(measures, check.limits, falling=check.falling)
-    return np.where(past > BORDERS[Grade.B], normal, past)
+    scores = BORDERS[Grade.B] + (1 - BORDERS[Grade.B]) * under
+    past = under < 1e-9
+    scores[past] = score_by_limits(measures[past], check.limits, falling=check.falling)
+    return scores
 
 
 def parent_score(children: Sequence[NDArray]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """The network's table and the failure modes' rules, from confirmed outcomes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from creepage.core.learned import ROWS, Association, Learned, Outcome
 PRIOR_WEIGHT = 10.0
 MODE = "mode: "
 """What an item starts with where it names a failure mode."""
+_ABSENT = "no "
 _UNSEEN = 0.1
 """The share of inspections that the prior expects to find what no reading shows."""
 _GRADES = tuple(Grade)
@@ -33,7 +35,6 @@ def learn(
     rules = grade_rules(kept)
     table = update(rule_prior(rules, prior_weight), kept, prior_weight)
     thresholds = {} if item_quantile is None else _quantiles(kept, item_quantile)
-    mined = mine(fault_records(kept, thresholds), *THRESHOLDS[-1])
     return Learned(
         fingerprint=fingerprint,
         simulated=simulated,
@@ -42,7 +43,7 @@ def learn(
         thresholds=thresholds,
         table=dict(zip(ROWS, map(tuple, table.reshape(-1, 5).tolist()), strict=True)),
         grade_rules=rules,
-        failure_rules=relaxed([rule for rule in mined if _names_a_mode(rule)]),
+        failure_rules=failure_rules(kept, thresholds),
         outcomes=kept,
     )
 
@@ -116,9 +117,16 @@ def symptoms(
     checks: Mapping[str, float], measures: Mapping[str, float], thresholds: Mapping[str, float]
 ) -> set[str]:
     """The checks at B or worse; or, with thresholds, those above theirs."""
-    if thresholds:
-        return {name for name, value in measures.items() if value > thresholds.get(name, np.inf)}
-    return {name for name, score in checks.items() if score <= BORDERS[Grade.B]}
+    return {
+        name
+        for name, score in checks.items()
+        if (measures[name] > thresholds[name] if name in thresholds else score <= BORDERS[Grade.B])
+    }
+
+
+def with_absences(shown: set[str], made: Iterable[str]) -> set[str]:
+    """Heating with no rise in current is another fault than heating with one."""
+    return shown | {_ABSENT + name for name in made if name not in shown}
 
 
 def fault_records(outcomes: Iterable[Outcome], thresholds: Mapping[str, float]) -> list[set[str]]:
@@ -131,14 +139,31 @@ def fault_records(outcomes: Iterable[Outcome], thresholds: Mapping[str, float]) 
     ]
 
 
+def failure_rules(
+    outcomes: Iterable[Outcome], thresholds: Mapping[str, float]
+) -> tuple[Association, ...]:
+    """Rules from at least one symptom, and the absence of common ones, to a failure mode."""
+    named = [outcome for outcome in outcomes if outcome.failure_mode]
+    records = fault_records(named, thresholds)
+    seen = Counter(item for record in records for item in record)
+    common = {item for item, count in seen.items() if count >= THRESHOLDS[-1][0] * len(records)}
+    records = [
+        with_absences(record, common & outcome.checks.keys())
+        for record, outcome in zip(records, named, strict=True)
+    ]
+    return relaxed(
+        [
+            rule
+            for rule in mine(records, *THRESHOLDS[-1])
+            if rule.then.startswith(MODE) and not all(i.startswith(_ABSENT) for i in rule.when)
+        ]
+    )
+
+
 def likely_mode(rules: Iterable[Association], shown: set[str]) -> Association | None:
-    """Of the rules that hold, the one that explains most symptoms, then the most confident."""
+    """The most confident of the rules that hold; in a tie, the one that explains most."""
     holding = (rule for rule in rules if shown.issuperset(rule.when))
-    return max(holding, key=lambda r: (len(r.when), r.confidence, r.support), default=None)
-
-
-def _names_a_mode(rule: Association) -> bool:
-    return rule.then.startswith(MODE)
+    return max(holding, key=lambda r: (r.confidence, len(r.when), r.support), default=None)
 
 
 def _quantiles(outcomes: Sequence[Outcome], quantile: float) -> dict[str, float]:

@@ -48,13 +48,14 @@ def symptoms_of(
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The scores, and the measures signed so that higher is worse, of the checks that were made."""
     made = {name: standing for name, standing in states.checks.items() if standing.at[case] >= 0}
-    return (
-        {name: _rounded(standing.current[case]) for name, standing in made.items()},
-        {
-            name: _rounded(standing.measure[case] * (-1 if rules.checks[name].falling else 1))
-            for name, standing in made.items()
-        },
-    )
+    checks = {name: _rounded(standing.current[case]) for name, standing in made.items()}
+    measures = {
+        name: _rounded(standing.measure[case] * (-1 if rules.checks[name].falling else 1))
+        for name, standing in made.items()
+    }
+    if states.dirty[case]:
+        checks["dirty_surface"] = 0.0
+    return checks, measures
 
 
 def distinct(outcomes: Iterable[Outcome]) -> tuple[Outcome, ...]:

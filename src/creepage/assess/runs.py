@@ -17,12 +17,18 @@ def changes(values: NDArray) -> Mask:
 
 def latest(mask: Mask) -> Rows:
     """The last row so far where `mask` held, or -1."""
-    return np.maximum.accumulate(np.where(mask, np.arange(len(mask)), -1))
+    # In place: fresh arrays of a million rows cost more than the arithmetic.
+    rows = np.arange(1, len(mask) + 1)
+    rows *= mask
+    np.maximum.accumulate(rows, out=rows)
+    rows -= 1
+    return rows
 
 
 def first_rows(groups: NDArray) -> Rows:
     """The first row of each row's group."""
-    return latest(changes(groups))
+    starts = np.flatnonzero(changes(groups))
+    return np.repeat(starts, np.diff(starts, append=len(groups)))
 
 
 def streak(mask: Mask, first: Rows) -> Rows:

@@ -69,7 +69,7 @@ class Timeline:
         return np.where(self.in_bay[rows], self.rounds[rows], -1)
 
     def when(self, row: int) -> str:
-        return str(self.history.time[row].astype("datetime64[s]")).removesuffix("T00:00:00")
+        return str(np.datetime64(self.seconds.item(row), "s")).removesuffix("T00:00:00")
 
     @cached_property
     def _bay(self) -> NDArray[np.int64]:

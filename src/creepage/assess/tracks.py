@@ -112,11 +112,17 @@ def _follow(
         )
     level[poor] = np.maximum(floor[poor], grade_rank(score[poor]))
     high = level >= rules.alarm_grade.rank
-    in_a_row = streak(high, first)
-    raised = latest(high & ~shared & (proven | (in_a_row >= rules.persistence)))
-    cleared = latest(streak((score >= rules.clear_score) & ~high, first) >= rules.persistence)
-    alarm = (raised >= first) & (raised > cleared)
-    return Track(check, rows, first, measure, score, floor, in_a_row.astype(np.int32), alarm)
+    in_a_row, alarm = np.zeros(len(rows), dtype=np.int32), np.zeros(len(rows), dtype=bool)
+    # Most units never reach the alarm's level.
+    ever = np.zeros(len(rows), dtype=bool)
+    ever[first[high]] = True
+    at = np.flatnonzero(ever[first])
+    high, begun = high[at], first_rows(first[at])
+    in_a_row[at] = streak(high, begun)
+    raised = latest(high & ~shared[at] & (proven[at] | (in_a_row[at] >= rules.persistence)))
+    cleared = latest(streak((score[at] >= rules.clear_score) & ~high, begun) >= rules.persistence)
+    alarm[at] = (raised >= begun) & (raised > cleared)
+    return Track(check, rows, first, measure, score, floor, in_a_row, alarm)
 
 
 def _direct(

@@ -21,7 +21,7 @@ from creepage.assess.timeline import DAY_S, Timeline
 from creepage.core.profile import HistoryRules, Quantity
 
 _WET_DEVIATIONS = 2.0
-DIRTY_RATIO = 2.0
+DIRTY_RATIO, DIRTY_ROUNDS = 2.0, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def allow_for_weather(
     if not wet.any():
         return replace(plain, shared=shared)
 
-    gained = _wet_peers(timeline, rows, wet & speaks, ratio) - 1
+    gained = _peers_gain(timeline, readings, wet & speaks)
     own_ratio = ratio - np.fmax(gained, 0)
     habit = _usual_gain(own_ratio - 1, wet & speaks, first, latest(ratio <= normal))
     suspect = wet & (ratio > normal)
@@ -88,7 +88,7 @@ def allow_for_weather(
     in_a_row = streak(own_ratio[beside] >= DIRTY_RATIO, first_rows(first[beside]))
     dirty = pick(in_a_row, last_in_group(beside, np.arange(len(rows)), first), 0)
     return Weathered(
-        adjusted, sisters, counts, doubtful, compared, proven, shared, dirty >= rules.persistence
+        adjusted, sisters, counts, doubtful, compared, proven, shared, dirty >= DIRTY_ROUNDS
     )
 
 
@@ -97,13 +97,24 @@ def _lasted_s(mask: Mask, first: Rows, seconds: np.ndarray) -> np.ndarray:
     return seconds - seconds[begun]
 
 
-def _wet_peers(timeline: Timeline, rows: Rows, wet: Mask, ratio: Values) -> Values:
-    """The median of a bay's wet readings, or of at least three assets that have no bay."""
-    rounds, in_bay = timeline.rounds[rows], timeline.in_bay[rows]
-    return np.fmin(
-        group_medians(np.where(wet & in_bay, rounds, -1), ratio),
-        group_medians(np.where(wet & ~in_bay, rounds, -1), ratio, least=3),
+def _peers_gain(timeline: Timeline, readings: Baselined, wet: Mask) -> Values:
+    """The median gain of a bay's wet readings, or of at least three assets that have no bay.
+
+    In a bay it is taken both as a share and as a current, and the larger holds: the same surface
+    current is a larger share of a phase that coupling makes read low.
+    """
+    at = np.flatnonzero(wet)
+    rounds, in_bay = timeline.rounds[readings.rows[at]], timeline.in_bay[readings.rows[at]]
+    gain, scale, sisters = readings.ratio[at] - 1, readings.scale[at], np.where(in_bay, rounds, -1)
+    gained = np.full(len(wet), np.nan)
+    gained[at] = np.fmax.reduce(
+        [
+            group_medians(sisters, gain),
+            group_medians(sisters, gain * scale) / scale,
+            group_medians(np.where(in_bay, -1, rounds), gain, least=3),
+        ]
     )
+    return gained
 
 
 def _usual_gain(gain: Values, wet: Mask, first: Rows, last_normal: Rows) -> Values:

@@ -132,9 +132,10 @@ def _one_per_asset(
     if column is None:
         return stated
     cells, texts = table.categories(column)
-    pairs, rows = np.unique(codes.astype(np.int64) * len(texts) + cells, return_index=True)
-    for pair, row in zip(pairs.tolist(), rows.tolist(), strict=True):
-        asset, text = pair // len(texts), fold(texts[pair % len(texts)])
+    pairs = codes.astype(np.int64) * len(texts) + cells
+    changes = np.flatnonzero(np.diff(pairs, prepend=-1))
+    for row in changes[np.unique(pairs[changes], return_index=True)[1]].tolist():
+        asset, text = codes[row], fold(texts[cells[row]])
         if text.lower() in MISSING or not names[asset]:
             continue
         if stated[asset] not in ("", text):

@@ -65,22 +65,14 @@ def assess(
     refuse_overwriting([csv, report], [learned] if learned else [])
     applied = read_learned(learned) if learned else None
     work = assess_table(table, profile=profile, learned=applied, options=options, reading=reading)
+    compared = _compare(work) if compare else {}
     tables, lessons = learn_into(learn, work, *filter(None, [applied])) if learn else (None, [])
-    if as_json:
-        print_json([assessment.to_json() for assessment in work.assessments])
-    else:
-        _print_work_list(work.assessments)
-    for note in (*work.notes, *lessons):
-        say("Note: ", note, stderr=True)
-    if learn:
-        say(f"Learned table: {learn}", stderr=True)
-    compared = _compare(work, stderr=as_json) if compare else None
+    # Files come first, so that a closed pipe cannot cost them.
     if csv:
         from creepage.report.assessments import assessment_rows
         from creepage.report.spreadsheet import write_csv
 
         write_csv(csv, assessment_rows(work))
-        say(f"Table: {csv}", stderr=True)
     if report:
         from creepage.diagnosis import file_hash
         from creepage.report.assessments import work_list_page
@@ -90,7 +82,17 @@ def assess(
         record = reading.given() | {str(path): f"SHA-256 {file_hash(path)}" for path in sources}
         page = work_list_page(work, learned=tables, compared=compared, notes=lessons, record=record)
         write_page(report, page)
-        say(f"Report: {report}", stderr=True)
+    if as_json:
+        print_json([assessment.to_json() for assessment in work.assessments])
+    else:
+        _print_work_list(work.assessments)
+    for kind, results in compared.items():
+        _print_comparison(f"{'Simulated ' * work.simulated}{kind}", results, stderr=as_json)
+    for note in (*work.notes, *lessons):
+        say("Note: ", note, stderr=True)
+    for title, path in (("Learned table", learn), ("Table", csv), ("Report", report)):
+        if path:
+            say(f"{title}: {path}", stderr=True)
 
 
 def _print_work_list(assessments: Sequence[Assessment]) -> None:
@@ -113,18 +115,19 @@ def _print_work_list(assessments: Sequence[Assessment]) -> None:
         say(f"The worst {_MOST_PRINTED} are shown; --csv, --report and --json give all.")
 
 
-def _compare(work: Any, stderr: bool) -> Any:
+def _compare(work: Any) -> Any:
     from creepage.assess.comparison import FOLDS
     from creepage.assessment import compare_methods
     from creepage.cli.progress import progress
+
+    with progress("Comparing", FOLDS * len(work.tracked)) as advance:
+        return compare_methods(work, advance)
+
+
+def _print_comparison(title: str, results: Any, stderr: bool) -> None:
     from creepage.cli.terminal import say
     from creepage.report.learning import COMPARISON_COLUMNS, comparison_caption, comparison_rows
 
-    with progress("Comparing", FOLDS * len(work.tracked)) as advance:
-        compared = compare_methods(work, advance)
-    for kind, results in compared.items():
-        mark = "Simulated. " * work.simulated
-        say(f"{mark}{kind.capitalize()}: {comparison_caption(results)}", stderr=stderr)
-        for row in (COMPARISON_COLUMNS, *comparison_rows(results)):
-            say("{:<28}{:>9}{:>18}{:>19}{:>10}".format(*row), stderr=stderr)
-    return compared
+    say(f"{title.capitalize()}: {comparison_caption(results)}", stderr=stderr)
+    for row in (COMPARISON_COLUMNS, *comparison_rows(results)):
+        say("{:<28}{:>9}{:>18}{:>19}{:>10}".format(*row), stderr=stderr)
