@@ -33,7 +33,8 @@ def noise_floor(frames: Floats) -> float:
     span, step = float(levels[-1] - levels[0]), float(np.diff(levels).min())
     changes = np.abs(np.diff(frames, axis=1))
     # A step that is rare and as large as the pulses is no last bit: it is the pulses.
-    flickers = np.mean(changes > 0) > 0.05
+    irregular = len(np.unique(np.diff(np.flatnonzero(changes[0])))) > 6
+    flickers = irregular and np.mean(changes > 0) > 0.05
     quantised = flickers or (span >= 4 * step and np.mean(changes[changes > 0] < 1.5 * step) > 0.4)
     roughness = float(np.median(np.abs(np.diff(frames[:, :512], n=min(6, frames.shape[1] - 1)))))
     noise_free = roughness < 1e-5 * span

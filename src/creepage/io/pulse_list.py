@@ -15,7 +15,8 @@ _MAGNITUDE_KEYS = frozenset({"q", "qiec", "qpeak", "qapp", "qpk", "mag"})
 _EITHER_WORDS = ("amplitude", "peak", "level", "pd")
 """Names that a waveform has as often as a list."""
 _VOLTAGE_KEYS = frozenset({"u", "v", "urms", "vrms", "vac", "uac"})
-_LEAST_WAVEFORM_HZ = 5000.0
+_LONGEST_SAMPLE_S = 0.5e-3
+_EXAMINED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +35,19 @@ class PulseList:
 
 def is_pulse_list(recording: Recording) -> bool:
     """Told by the columns' names and units, since a calibrator's pulses are evenly spaced too."""
-    index = _magnitude_index(recording)
-    if index is None or _times_s(recording) is None:
+    index, times_s = _magnitude_index(recording), _times_s(recording)
+    if index is None or times_s is None:
         return False
-    channel, rate_hz = recording.channels[index], recording.rate_hz
-    certain = _is_magnitude(channel) or _phase_index(recording) is not None
-    if rate_hz is None:
-        return certain or any(word in _key(channel) for word in _EITHER_WORDS)
-    if certain and (rate_hz < _LEAST_WAVEFORM_HZ or recording.segment_starts):
-        return True
-    # A waveform spends most of its time near zero, and a list never does.
-    sizes = np.abs(channel.samples.read(0, min(len(channel), 10_000)))
+    channel, uneven = recording.channels[index], recording.rate_hz is None
+    phased = _phase_index(recording) is not None
+    # A waveform spends most of its time near zero, and a list of like pulses never does.
+    sizes = np.abs(channel.samples.read(0, min(len(channel), _EXAMINED_ROWS)))
     sizes = sizes[np.isfinite(sizes)]
-    all_large = len(sizes) > 0 and sizes.min() > 0.5 * sizes.max()
-    named = any(word in _key(channel) for word in _EITHER_WORDS) and rate_hz < _LEAST_WAVEFORM_HZ
-    return bool(all_large and (certain or named))
+    alike = len(sizes) > 0 and bool(sizes.min() > 0.5 * sizes.max())
+    if _could_be_samples(times_s[:_EXAMINED_ROWS]):
+        return (phased and uneven) or (_is_magnitude(channel) and alike)
+    named = any(word in _key(channel) for word in _EITHER_WORDS)
+    return phased or _is_magnitude(channel) or (named and (uneven or alike))
 
 
 def pulse_list(recording: Recording) -> PulseList:
@@ -64,7 +63,12 @@ def pulse_list(recording: Recording) -> PulseList:
             f"{recording.place(index)} is in {magnitude.unit}; export linear values, such as mV."
         )
     voltage = _voltage(recording, index)
-    columns = [times_s, magnitude.values, _phases_deg(recording), voltage and voltage.values]
+    columns = [
+        times_s,
+        magnitude.values,
+        _phases_deg(recording),
+        voltage.values if voltage else None,
+    ]
     whole = np.all([np.isfinite(column) for column in columns[:3] if column is not None], axis=0)
     rows = np.flatnonzero(whole & (columns[1] != 0))
     rows = rows[np.argsort(times_s[rows], kind="stable")]
@@ -82,6 +86,15 @@ def pulse_list(recording: Recording) -> PulseList:
 def lacks_only_time(recording: Recording) -> bool:
     """True for a table of phase and magnitude alone."""
     return _phase_index(recording) is not None and recording.rate_hz is None
+
+
+def _could_be_samples(times_s: Floats) -> bool:
+    """Short and nearly even steps, as a waveform has even with gaps or jitter."""
+    steps = np.abs(np.diff(times_s[np.isfinite(times_s)]))
+    if not steps.any():
+        return False
+    step = np.median(steps[steps > 0])
+    return bool(step < _LONGEST_SAMPLE_S and np.mean(steps < 2 * step) >= 0.9)
 
 
 def _key(channel: Channel) -> str:

@@ -102,7 +102,9 @@ def simulate(
         shape = np.exp(-after_s / source.decay_s) * np.cos(2 * np.pi * source.ringing_hz * after_s)
         for cluster in source.clusters:
             at, charge = _fire(cluster, mains, rng)
-            fired = active[at] & (at < count - len(shape))
+            # A site needs time to recover before it fires again.
+            recovered = np.diff(at, prepend=-count) > len(shape) / 2
+            fired = active[at] & recovered & (at < count - len(shape))
             at, charge = at[fired], severity * charge[fired] * share[at[fired]] ** 2
             np.add.at(signal, at[:, None] + np.arange(len(shape)), charge[:, None] * shape)
             indices.append(at)
@@ -135,7 +137,7 @@ def _fire(
     phases = 2 * np.pi * cycles + np.radians(
         rng.normal(centre_deg, cluster.spread_deg, len(cycles))
     )
-    phases = phases[(phases > mains.phase_rad[0]) & (phases < mains.phase_rad[-1])]
+    phases = np.sort(phases[(phases > mains.phase_rad[0]) & (phases < mains.phase_rad[-1])])
     sign = 1 if cluster.phase_deg < 180 else -1
     charges = sign * cluster.charge_c * rng.lognormal(0, cluster.scatter, len(phases))
     return np.searchsorted(mains.phase_rad, phases), charges

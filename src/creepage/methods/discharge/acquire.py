@@ -18,13 +18,13 @@ from creepage.dsp.pulses import Pulses, find_pulses
 from creepage.dsp.quality import CheckedSignal
 from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks
 from creepage.io.pulse_list import PulseList
-from creepage.methods.discharge.phase import listed_frequency_hz, with_phase
+from creepage.methods.discharge.phase import Timing, listed_frequency_hz, timing_of, with_phase
 from creepage.methods.discharge.settings import Settings
 from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.discharge.voltage import Level, listed_voltage, sampled_voltage
 
 _LONGEST_LIST_S = 400 * 86_400
-_LASTS = ", lasting to one mean interval after the last; pass --duration if it ran longer."
+_LASTS = ", lasting from the first to just after the last; pass --duration if it ran longer."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,6 +88,10 @@ def from_list(listed: PulseList, recording: Recording, settings: Settings) -> Ac
     else:
         mains_hz = listed_frequency_hz(times_s, listed.phases_deg, recording.mains_hz)
         train = replace(train, phases_deg=listed.phases_deg, absolute=True, mains_hz=mains_hz)
+    if train.mains_hz and not settings.duration_s and timing_of(train) is Timing.LOCKED:
+        # Pulses that keep to a part of the cycle leave its rest empty at either end of the list.
+        whole_s = (int(span_s * train.mains_hz) + 1) / train.mains_hz
+        train = replace(train, duration_s=max(whole_s, duration_s))
     reason = "The file is read as a list of pulses" + ("." if settings.duration_s else _LASTS)
     level, flags = None, {}
     if listed.voltages is not None:
@@ -168,7 +172,7 @@ def _spectrum(signal: CheckedSignal, pulses: Pulses) -> Plot:
     versions = {"As recorded": signal.samples}
     if pulses.cleaned.basis is not None:
         versions["After removal"] = pulses.cleaned
-    series = []
+    series: list[Series] = []
     for name, samples in versions.items():
         frequencies, amplitudes = amplitude_spectrum(samples, signal.rate_hz, 4096, 24)
         floored = np.maximum(amplitudes, 1e-6 * amplitudes.max())

@@ -106,8 +106,8 @@ def _prpd(title: str, train: PulseTrain) -> Plot | Heatmap:
     counts, sizes, phases = np.histogram2d(
         train.sizes, train.phases_deg, (64, 120), ((0, 1.05 * top), (0, 360))
     )
-    middles = ((edges[1:] + edges[:-1]) / 2 for edges in (phases, sizes))
-    return Heatmap(title, *axes, Axis("pulses", log=True), *middles, counts, caption)  # type: ignore[call-arg]
+    x, y = ((edges[1:] + edges[:-1]) / 2 for edges in (phases, sizes))
+    return Heatmap(title, *axes, Axis("pulses", log=True), x, y, counts, caption)
 
 
 def _pulse_heights(train: PulseTrain, top: float) -> Plot:

@@ -65,7 +65,9 @@ class Pattern:
     def features(self) -> Features:
         assert self.train.phases_deg is not None
         sectors = self.count.reshape(-1, 6).mean(axis=1)
-        background = np.sort(sectors)[:3].mean()
+        emptiest = np.sort(sectors)[:3].mean()
+        # The emptiest sectors lie below the true background by chance.
+        background = min(emptiest + 1.2 * (emptiest / 6) ** 0.5, sectors.mean())
         excess = np.maximum(self.count - background - 2 * background**0.5, 0)
         excess = excess if excess.any() else self.count
         bins = _bins(self.train.phases_deg, self.split_deg)

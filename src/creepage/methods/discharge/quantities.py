@@ -51,9 +51,9 @@ def meter_readings(times_s: Floats, sizes: Floats, ends_s: Floats) -> Floats:
 
 
 def largest_repeated(train: PulseTrain, *, repeat_short: bool = True) -> float:
-    """The meter's largest reading. A record under two seconds is taken to repeat."""
+    """The meter's largest reading. A record under a second is taken to repeat."""
     times_s, sizes, end_s = train.times_s, train.sizes, train.duration_s
-    if repeat_short and len(train) and end_s < 2 * METER_S:
+    if repeat_short and len(train) and end_s < METER_S:
         if end_s < 0.01:
             return float(sizes.max())
         repeats = math.ceil(METER_S / end_s) + 1
@@ -65,7 +65,7 @@ def largest_repeated(train: PulseTrain, *, repeat_short: bool = True) -> float:
 
 def qm(sizes: Floats, duration_s: float) -> float | None:
     """The magnitude that ten pulses a second reach or pass; None where there are fewer."""
-    rank = max(1, math.ceil(round(_QM_RATE_HZ * duration_s, 6)))
+    rank = max(1, math.ceil(round(_QM_RATE_HZ * duration_s, 1)))
     return float(np.partition(sizes, -rank)[-rank]) if len(sizes) >= rank else None
 
 
@@ -90,7 +90,7 @@ def standard_quantities(train: PulseTrain) -> dict[str, Indicator]:
     if unit == "C":
         quantities |= {
             "average_current": Indicator(sizes.sum() / duration_s, "A"),
-            "quadratic_rate": Indicator(sizes @ sizes / duration_s, "C^2/s"),
+            "quadratic_rate": Indicator(float(sizes @ sizes) / duration_s, "C^2/s"),
             "discharge_power": _power(train),
         }
     return quantities

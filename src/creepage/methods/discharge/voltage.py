@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from creepage.core.samples import Floats, spans
 from creepage.dsp.mains import Mains
@@ -24,7 +23,7 @@ class Level:
     continuous: bool
     """False where the voltage is known at the pulses only."""
 
-    def at(self, times_s: ArrayLike) -> Floats:
+    def at(self, times_s: Floats | float) -> Floats:
         return np.interp(times_s, self.times_s, self.values)
 
 
