@@ -14,8 +14,11 @@ from creepage.assess.runs import (
     first_rows,
     group_medians,
     last_in_group,
+    last_so_far,
     latest,
     lower_median,
+    numbered,
+    only_with,
     pick,
 )
 from creepage.assess.screening import Screened
@@ -65,16 +68,15 @@ def against_baseline(
         whole = np.full(len(timeline.first), np.nan)
         if quantity.part_of in screened:
             whole = screened[quantity.part_of].values
-        sisters = group_medians(timeline.sisters(rows), baseline)
-        scale = _coupled_scale(baseline, whole[rows[first]], sisters)
+        scale = _coupled_scale(baseline, whole[rows[first]], timeline.sisters(rows))
     least = (quantity.least_scale or 0) * quantity.si_unit().factor
     scale = np.where(baseline > 0, scale, np.maximum(scale, least))
     rise = np.divide(values - baseline, scale, out=np.full(len(rows), np.nan), where=scale > 0)
     return Baselined(rows, baseline, scale, 1 + rise, unlike)
 
 
-def _opening_medians(values: Values, first: Rows, stable: float, at: Rows) -> Values:
-    """The baseline once the readings up to `at` are known; NaN where `at` is -1.
+def _opening_medians(values: Values, first: Rows, stable: float) -> Values:
+    """The baseline as it stands at each reading.
 
     It is the lower median of the opening quarter, five readings at most. Readings well above the
     very first are left out, and so is a climb that never pauses: either may be the fault itself.
@@ -88,20 +90,23 @@ def _opening_medians(values: Values, first: Rows, stable: float, at: Rows) -> Va
     opening = np.where(opening <= earliest + 2 * stable * np.abs(earliest), opening, np.nan)
     medians = np.column_stack([lower_median(opening[:, : n + 1]) for n in steps])
     medians = np.where(climbs, earliest, medians)
-    known = np.arange(len(first)) - first + 1
+    known = np.arange(sizes.max(initial=0)) + 1
     used = np.where(known < 5, 1, np.clip(known // 4, 2, _OPENING))
-    return pick(medians[np.repeat(np.arange(len(starts)), sizes), used - 1], at)
+    column = used[np.arange(len(first)) - first] - 1
+    baselines: Values = medians.ravel()[
+        np.repeat(np.arange(len(starts)) * _OPENING, sizes) + column
+    ]
+    return baselines
 
 
 def _baseline_so_far(values: Values, first: Rows, dry: Mask, stable: float) -> Values:
-    every = np.arange(len(values))
-    baseline = _opening_medians(values, first, stable, every)
+    baseline = _opening_medians(values, first, stable)
     if dry.all():
         return baseline
     # Wet readings only ever read high, so the lower baseline is the truer one.
     rows = np.flatnonzero(dry)
-    at = last_in_group(rows, every, first)
-    return np.fmin(baseline, _opening_medians(values[rows], first_rows(first[rows]), stable, at))
+    of_dry = _opening_medians(values[rows], first_rows(first[rows]), stable)
+    return np.fmin(baseline, pick(of_dry, last_so_far(dry, first)))
 
 
 def _condition_classes(timeline: Timeline, rules: HistoryRules, rows: Rows) -> NDArray | None:
@@ -121,7 +126,7 @@ def _condition_classes(timeline: Timeline, rules: HistoryRules, rows: Rows) -> N
         # Classes are centred on the first reading's conditions; "not read" is a class too.
         bands = np.clip(np.round(steps - np.nan_to_num(steps[first])), -30_000, 30_000)
         bands = np.nan_to_num(bands, nan=30_001).astype(np.int64)
-        classes = np.unique((classes << 16) + bands, return_inverse=True)[1]
+        classes = numbered((classes << 16) + bands)
     return classes
 
 
@@ -138,15 +143,21 @@ def _like_baseline(
     rows = rows[np.argsort(classes[rows], kind="stable")]
     vouched = np.maximum(np.minimum(latest(normal), np.arange(count) - 1), first - 1)
     at = last_in_group(classes[rows] * count + rows, classes * count + vouched, classes * count)
-    return _opening_medians(values[rows], first_rows(classes[rows]), stable, at)
+    return pick(_opening_medians(values[rows], first_rows(classes[rows]), stable), at)
 
 
-def _coupled_scale(baseline: Values, whole: Values, sisters: Values) -> Values:
+def _coupled_scale(baseline: Values, whole: Values, rounds: Rows) -> Values:
     """Coupling between phases can leave a healthy part near zero or negative from the start.
 
     Its rise is then measured against what its sisters, or its whole, show its true size to be.
     """
-    weak = (baseline < _WEAK_SHARE * whole) | (baseline < sisters / 2)
-    usual = _USUAL_SHARE * whole
-    true_size = np.fmax(np.fmin(sisters, baseline + usual), usual)
-    return np.where(weak, np.fmax(np.abs(baseline), true_size), np.abs(baseline))
+    small = baseline < _WEAK_SHARE * whole
+    largest = np.zeros(rounds.max(initial=0) + 2)
+    np.maximum.at(largest, rounds, baseline)
+    sisters = group_medians(only_with(rounds, small | (baseline < largest[rounds] / 2)), baseline)
+    scale, weak = np.abs(baseline), np.flatnonzero(small | (baseline < sisters / 2))
+    usual = _USUAL_SHARE * whole[weak]
+    scale[weak] = np.fmax.reduce(
+        [scale[weak], np.fmin(sisters[weak], baseline[weak] + usual), usual]
+    )
+    return scale

@@ -1,6 +1,7 @@
 """Counting along rows that are sorted into groups, for all groups at once."""
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
@@ -38,7 +39,7 @@ def streak(mask: Mask, first: Rows) -> Rows:
 
 def totals_before(values: NDArray) -> NDArray:
     """`totals[stop] - totals[start]` is the sum of `values[start:stop]`."""
-    return np.concatenate([[0], np.cumsum(values)])
+    return np.cumulative_sum(values, include_initial=True)
 
 
 def pick(values: NDArray, rows: Rows, default: float = np.nan) -> NDArray:
@@ -50,6 +51,26 @@ def last_in_group(rows: Rows, at: Rows, first: Rows) -> Rows:
     """The position in sorted `rows` of the last one from `first` to `at`, or -1."""
     found = np.searchsorted(rows, at, side="right") - 1
     return np.where(pick(rows, found, -1) >= first, found, -1)
+
+
+def last_so_far(mask: Mask, first: Rows) -> Rows:
+    """`last_in_group` at every row, for the rows where `mask` holds."""
+    totals = totals_before(mask)
+    return np.where(totals[1:] > totals[first], totals[1:] - 1, -1)
+
+
+def numbered(keys: NDArray) -> Rows:
+    """A number from 0 for each distinct key. Hashing is several times quicker than sorting."""
+    keys = np.ascontiguousarray(keys, dtype=np.int64)
+    column = pa.Array.from_buffers(pa.int64(), len(keys), [None, pa.py_buffer(keys)])
+    return np.from_dlpack(column.dictionary_encode().indices).astype(np.intp)
+
+
+def only_with(groups: Rows, wanted: Mask) -> Rows:
+    """The groups that have a wanted row; the others become -1."""
+    kept = np.zeros(groups.max(initial=0) + 2, dtype=bool)
+    kept[groups[wanted]] = True
+    return np.where(kept[groups], groups, -1)
 
 
 def lower_median(table: Values) -> Values:

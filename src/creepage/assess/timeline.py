@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.assess.runs import Mask, Rows, changes, first_rows, group_medians, latest
+from creepage.assess.runs import Mask, Rows, changes, first_rows, group_medians, latest, numbered
 from creepage.core.grade import Grade
 from creepage.core.history import HUMIDITY, RAIN, History, Note
 from creepage.core.profile import HistoryRules
@@ -51,12 +51,12 @@ class Timeline:
     @cached_property
     def rounds(self) -> Rows:
         """A number that rows read together share. Assets without a bay count as one bay."""
-        rounds = _numbered(self._bay << _CLOCK_BITS, self.seconds)
+        rounds = numbered((self._bay << _CLOCK_BITS) + self.seconds)
         alone = np.flatnonzero((np.bincount(rounds)[rounds] == 1) & self.in_bay)
         # On a walk round, the phases are read some minutes apart.
-        days = _numbered(self._bay[alone] << _CLOCK_BITS, self.seconds[alone] // DAY_S)
+        days = numbered((self._bay[alone] << _CLOCK_BITS) + self.seconds[alone] // DAY_S)
         visit = np.arange(len(alone)) - first_rows(days * len(self.first) + self.first[alone])
-        walks = _numbered(days * len(alone), visit)
+        walks = numbered(days * len(alone) + visit)
         times = self.seconds[alone].astype(np.float64)
         near = np.abs(times - group_medians(walks, times)) <= _ROUND_S
         rounds[alone[near]] = len(rounds) + walks[near]
@@ -79,14 +79,18 @@ class Timeline:
 
 
 def make_timeline(history: History, rules: HistoryRules) -> tuple[Timeline, list[Note]]:
-    """The result does not depend on the order of the rows."""
+    """The result does not depend on the order of the rows. Times count to the second."""
     undated = np.isnat(history.time)
     notes = [
         Note(asset, "no_time", f"{count} of its rows had no time and could not be used.")
         for asset, count, _ in tally(history.asset, undated)
     ]
-    dated = np.flatnonzero(~undated)
-    ordered = history.take(dated[np.lexsort((history.time[dated], history.asset[dated]))])
+    ordered = replace(history, time=history.time.astype("datetime64[s]"))
+    if undated.any():
+        ordered = ordered.take(~undated)
+    keys = (ordered.asset.astype(np.int64) << _CLOCK_BITS) + ordered.time.view(np.int64)
+    if (keys[1:] < keys[:-1]).any():
+        ordered = ordered.take(np.argsort(keys))
     tidy, repeats = _merge_repeats(ordered, rules)
     nothing = np.full(len(tidy.asset), np.nan)
     humidity, rain = tidy.values.get(HUMIDITY, nothing), tidy.values.get(RAIN, nothing)
@@ -100,7 +104,7 @@ def make_timeline(history: History, rules: HistoryRules) -> tuple[Timeline, list
     wet = (humidity >= rules.wet_percent / 100 - 1e-9) | (rain > 0)
     timeline = Timeline(
         history=tidy,
-        seconds=tidy.time.astype("datetime64[s]").astype(np.int64),
+        seconds=tidy.time.view(np.int64),
         first=latest(_new_lives(tidy)),
         wet=wet,
         dry=~wet & ~(np.isnan(humidity) & np.isnan(rain)),
@@ -113,10 +117,6 @@ def tally(asset: NDArray, mask: Mask) -> Iterator[tuple[int, int, int]]:
     rows = np.flatnonzero(mask)[::-1]
     assets, last, counts = np.unique(asset[rows], return_index=True, return_counts=True)
     return zip(assets.tolist(), counts.tolist(), rows[last].tolist(), strict=True)
-
-
-def _numbered(high: NDArray, low: NDArray) -> Rows:
-    return np.unique(high + low, return_inverse=True)[1]
 
 
 def _merge_repeats(history: History, rules: HistoryRules) -> tuple[History, list[Note]]:
@@ -148,7 +148,7 @@ def _merge_repeats(history: History, rules: HistoryRules) -> tuple[History, list
     for asset, count, row in tally(tidy.asset, conflict):
         text = (
             f"Rows with the same time conflict on {count} occasion(s), last at "
-            f"{tidy.time[row].astype('datetime64[s]')}; the worse values were kept."
+            f"{tidy.time[row]}; the worse values were kept."
         )
         notes.append(Note(asset, "conflicting", text))
     return tidy, notes

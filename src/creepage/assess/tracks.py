@@ -65,6 +65,7 @@ def track_history(history: History, rules: HistoryRules) -> Tracked:
         name: check
         for name, check in rules.checks.items()
         if {check.quantity, check.share_of or check.quantity} <= screened.keys()
+        and (check.compare != "sisters" or timeline.in_bay.any())
     }
     relative = dict.fromkeys(c.quantity for c in checks.values() if needs_baseline(c))
     baselined = {name: against_baseline(timeline, rules, screened, name) for name in relative}

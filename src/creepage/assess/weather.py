@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from creepage.assess.baselines import Baselined
 from creepage.assess.runs import (
@@ -11,8 +12,9 @@ from creepage.assess.runs import (
     Values,
     first_rows,
     group_medians,
-    last_in_group,
+    last_so_far,
     latest,
+    only_with,
     pick,
     streak,
     totals_before,
@@ -31,7 +33,7 @@ class Weathered:
     ratio: Values
     """Without the part that the weather explains."""
     sisters: Values
-    """The median ratio of the bay in the same round."""
+    """The median ratio of the bay in the same round, where any of its units has moved."""
     counts: Mask
     doubtful: Mask
     """Wet, and higher than is explained, but not yet for long enough to count."""
@@ -55,7 +57,8 @@ def allow_for_weather(
     first, seconds = first_rows(timeline.first[rows]), timeline.seconds[rows]
     # A first reading is its own baseline, and so says nothing about its sisters.
     speaks = (np.arange(len(rows)) > first) & ~np.isnan(ratio)
-    sisters = group_medians(np.where(speaks, timeline.sisters(rows), -1), ratio)
+    rounds = np.where(speaks, timeline.sisters(rows), -1)
+    sisters = group_medians(only_with(rounds, np.abs(ratio - 1) > quantity.stable), ratio)
     never = np.zeros(len(rows), dtype=bool)
     plain = Weathered(ratio, sisters, ~np.isnan(ratio), never, never, never, never, never)
     if not quantity.wet:
@@ -64,7 +67,8 @@ def allow_for_weather(
     normal, raised = 1 + quantity.stable, 1 + 2 * quantity.stable
     wet = timeline.wet[rows]
     together = ~wet & ~timeline.dry[rows] & (sisters > normal) & (ratio < raised * sisters)
-    shared = together & (_lasted_s(together, first, seconds) < rules.wet_days * DAY_S)
+    shared = together.copy()
+    shared[together] = _lasted(together, first, seconds)[1] < rules.wet_days * DAY_S
     if not wet.any():
         return replace(plain, shared=shared)
 
@@ -76,25 +80,28 @@ def allow_for_weather(
 
     compared = wet & ~(np.isnan(gained) & np.isnan(habit))
     high = adjusted > raised
-    needed_s = np.where(compared, rules.compared_wet_days, rules.wet_days) * DAY_S
-    lasting = (streak(high, first) >= rules.persistence) & (
-        _lasted_s(high, first, seconds) >= needed_s
-    )
+    count, lasted_s = _lasted(high, first, seconds)
+    needed_s = np.where(compared[high], rules.compared_wet_days, rules.wet_days) * DAY_S
+    lasting = high.copy()
+    lasting[high] = (count >= rules.persistence) & (lasted_s >= needed_s)
     proven = suspect & lasting
     counts = ~np.isnan(ratio) & (~suspect | proven)
     doubtful = suspect & high & ~lasting
 
-    beside = np.flatnonzero(timeline.in_bay[rows] & ~np.isnan(gained))
+    beside = timeline.in_bay[rows] & ~np.isnan(gained)
     in_a_row = streak(own_ratio[beside] >= DIRTY_RATIO, first_rows(first[beside]))
-    dirty = pick(in_a_row, last_in_group(beside, np.arange(len(rows)), first), 0)
+    dirty = pick(in_a_row, last_so_far(beside, first), 0)
     return Weathered(
         adjusted, sisters, counts, doubtful, compared, proven, shared, dirty >= DIRTY_ROUNDS
     )
 
 
-def _lasted_s(mask: Mask, first: Rows, seconds: np.ndarray) -> np.ndarray:
-    begun = np.arange(len(mask)) - np.maximum(streak(mask, first) - 1, 0)
-    return seconds - seconds[begun]
+def _lasted(mask: Mask, first: Rows, seconds: NDArray) -> tuple[Rows, NDArray]:
+    """For each row of `mask`: for how many readings, and seconds, it has held without a break."""
+    rows = np.flatnonzero(mask)
+    # The difference is the same all along an unbroken run, and larger in every later one.
+    begun = rows[first_rows(rows - np.arange(len(rows)) + first[rows])]
+    return rows - begun + 1, seconds[rows] - seconds[begun]
 
 
 def _peers_gain(timeline: Timeline, readings: Baselined, wet: Mask) -> Values:
@@ -119,13 +126,13 @@ def _peers_gain(timeline: Timeline, readings: Baselined, wet: Mask) -> Values:
 
 def _usual_gain(gain: Values, wet: Mask, first: Rows, last_normal: Rows) -> Values:
     """The top of the range of earlier wet gains, of those after which it read normal again."""
-    stop = np.maximum(last_normal + 1, first)
+    rows = np.flatnonzero(wet)
+    start, stop = np.searchsorted(rows, [first[rows], np.maximum(last_normal + 1, first)[rows]])
     # The limit keeps one absurd reading from costing every later sum its precision.
-    gain = np.where(wet, np.clip(gain, -1, 100), 0)
-    count, total, squares = (
-        totals[stop] - totals[first] for totals in map(totals_before, (wet, gain, gain**2))
-    )
-    count = np.where(count > 0, count, np.nan)
-    mean = total / count
-    deviation = np.sqrt(np.maximum(np.round(squares / count - mean**2, 6), 0))
-    return np.round(mean + _WET_DEVIATIONS * deviation, 6)
+    gain = np.clip(gain[rows], -1, 100)
+    count = np.where(stop > start, stop - start, np.nan)
+    mean, squares = ((t[stop] - t[start]) / count for t in map(totals_before, (gain, gain**2)))
+    deviation = np.sqrt(np.maximum(np.round(squares - mean**2, 6), 0))
+    usual = np.full(len(wet), np.nan)
+    usual[rows] = np.round(mean + _WET_DEVIATIONS * deviation, 6)
+    return usual

@@ -78,7 +78,8 @@ def read_histories(
         rows = np.flatnonzero(renumbered[codes] >= 0)
         own = _profile_of(kind, given, table, int(rows[0]))
         values, units = _values(columns, history_rules(own))
-        part = replace(whole, values=values).take(rows)
+        part = replace(whole, values=values)
+        part = part if len(rows) == len(codes) else part.take(rows)
         history = replace(
             part,
             assets=[name for name, _ in members],
@@ -133,12 +134,12 @@ def _one_per_asset(
         return stated
     cells, texts = table.categories(column)
     pairs = codes.astype(np.int64) * len(texts) + cells
-    changes = np.flatnonzero(np.diff(pairs, prepend=-1))
-    for row in changes[np.unique(pairs[changes], return_index=True)[1]].tolist():
-        asset, text = codes[row], fold(texts[cells[row]])
+    for pair in np.unique(pairs).tolist():
+        asset, text = pair // len(texts), fold(texts[pair % len(texts)])
         if text.lower() in MISSING or not names[asset]:
             continue
         if stated[asset] not in ("", text):
+            row = int(np.argmax(pairs == pair))
             raise InputError(
                 f'{table.place(row, column)}: "{text}" is given for the asset "{names[asset]}", '
                 f'and "{stated[asset]}" on another row. Give each unit a name of its own.'
@@ -207,7 +208,9 @@ def _notes(columns: Columns, whole: History, named: NDArray[np.bool_]) -> list[s
             lines = _listed([str(line) for line in table.lines[mask][: _MOST_LISTED + 1]])
             notes.append(f"{mask.sum()} row(s) {fault} and were left out: line {lines}.")
     rows = np.flatnonzero(named & ~undated)
-    rows = rows[np.argsort(whole.asset[rows], kind="stable")]
+    # NumPy sorts narrow integers by counting.
+    narrow = whole.asset[rows].astype(np.min_scalar_type(len(whole.assets)))
+    rows = rows[np.argsort(narrow, kind="stable")]
     back = (np.diff(whole.time[rows]) < np.timedelta64(0)) & (np.diff(whole.asset[rows]) == 0)
     if back.any():
         notes.append(f"{back.sum()} row(s) were out of order, and were sorted by time.")
