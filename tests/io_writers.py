@@ -84,6 +84,9 @@ kind("v4.mat", None)(lambda path: scipy.io.savemat(path, {"x": SIGNAL, "Fs": RAT
 kind("v5.mat")(
     lambda path: scipy.io.savemat(path, {"test": {"x": SIGNAL, "Fs": RATE_HZ, "unit": "A"}})
 )
+kind("v7.mat", None)(
+    lambda path: scipy.io.savemat(path, {"x": SIGNAL, "t": TIMES}, do_compression=True)
+)
 
 
 @kind("v73.mat")

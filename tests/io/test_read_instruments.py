@@ -5,6 +5,7 @@ import struct
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
@@ -265,3 +266,20 @@ def test_terra15_and_ap_sensing_layouts(tmp_path):
     for recording in map(creepage.read, tmp_path.iterdir()):
         assert recording.rate_hz == pytest.approx(RATE_HZ, rel=1e-5)
         assert (recording.grid.spacing_m, recording.grid.first_position_m) == (2.5, 10)
+
+
+def test_mat_with_cells_text_and_other_variables(tmp_path):
+    others = {"runs": np.array([SIGNAL, "note"], object), "z": SIGNAL * 1j, "empty": [], "s": ""}
+    scipy.io.savemat(tmp_path / "a.mat", {**others, "meta": {"fs": np.int32(RATE_HZ)}})
+    recording = creepage.read(tmp_path / "a.mat")
+    np.testing.assert_array_equal([c.values for c in recording.channels], [SIGNAL])
+    assert recording.rate_hz == RATE_HZ
+
+
+def test_mat_with_an_unknown_element_type(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"x": SIGNAL})
+    content = bytearray(path.read_bytes())
+    content[-SIGNAL.nbytes - 8] = 200
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="not a sound MAT file"):
+        creepage.read(path)

@@ -1,17 +1,18 @@
 """MATLAB files. Version 7.3 is HDF5, and its arrays stay in the file."""
 
-import math
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pymatreader
+import scipy.io
 
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Recording
 from creepage.io.arrays import Named, named_arrays, recording_of, scalar_of
 from creepage.io.limits import require_loadable
+from creepage.io.mat_check import checked_mat
 
 
 def read_mat(path: Path, options: ReadOptions) -> Recording:
@@ -21,16 +22,11 @@ def read_mat(path: Path, options: ReadOptions) -> Recording:
         from creepage.io.hdf5 import read_hdf5
 
         return read_hdf5(path, options)
-    declared = sum(
-        math.prod(shape) * _item_bytes(kind) for _, shape, kind in pymatreader.whosmat(path)
-    )
-    require_loadable(max(declared, path.stat().st_size), path)
-    arrays, settings = _contents(pymatreader.read_mat(path), "", str(path))
+    require_loadable(path.stat().st_size, path)
+    with warnings.catch_warnings(action="ignore"):
+        variables = scipy.io.loadmat(checked_mat(path), simplify_cells=True)
+    arrays, settings = _contents(variables, "", str(path))
     return recording_of(arrays, settings, str(path), "MAT", options)
-
-
-def _item_bytes(kind: str) -> int:
-    return np.dtype(kind).itemsize if "int" in kind or kind == "single" else 8
 
 
 def _contents(
@@ -55,11 +51,11 @@ def _contents(
 def _members(struct: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """The cells of a cell array are numbered members."""
     for name, value in struct.items():
-        if isinstance(value, list):
+        if isinstance(value, list) or (getattr(value, "dtype", 0) == "O" and value.ndim == 1):
             yield from ((f"{name}{number}", cell) for number, cell in enumerate(value, 1))
         elif not name.startswith("__"):
             yield name, value
 
 
 def _setting(value: Any) -> float | str | None:
-    return None if isinstance(value, list) else scalar_of(value)
+    return scalar_of(value) if isinstance(value, str | int | float | np.ndarray) else None

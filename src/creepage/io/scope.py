@@ -60,7 +60,7 @@ def read_scope(path: Path, options: ReadOptions) -> Recording:
         raise InputError(
             f"{path} is from a Rigol DS1000Z, whose files are not decoded reliably; {_EXPORT}."
         )
-    with contextlib.redirect_stderr(io.StringIO()):
+    with contextlib.redirect_stderr(io.StringIO()), np.errstate(all="ignore"):
         traces = _BY_MODEL.get(model, _traces)(header)
     if not traces:
         raise InputError(f"{path} holds no analogue channel.")
