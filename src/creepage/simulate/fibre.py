@@ -20,7 +20,7 @@ from creepage.simulate.supply import Supply, supply
 
 CONDITIONS = ("healthy", "void", "slot", "vibration")
 _MANDREL = Mandrel(radius_m=0.025, height_m=0.020, fibre_length_m=20.0)
-_DURATION_S = 0.4
+_DURATION_S = 0.5
 _REVERBERATION_S = 120e-6
 _COUNTS_PER_RMS_FIELD = 25
 
@@ -36,11 +36,12 @@ class Source:
 
 @dataclass(frozen=True)
 class Interrogator:
-    rate_hz: float = 100e6
-    beat_hz: float = 30e6
+    rate_hz: float = 62.5e6
+    beat_hz: float = 18e6
     pulse_rate_hz: float = 80e3
-    gauge_m: float = 10.0
+    gauge_m: float = 20.0
     pulse_width_m: float = 8.0
+    """Of fibre that a pulse covers at half its height."""
     noise: float = 0.03
     """The receiver's, over the RMS field."""
     laser_step_rad: float = 0.3
@@ -54,13 +55,15 @@ class Interrogator:
         """Beat traces of (pulses, samples), with an RMS field of 1."""
         rng = np.random.default_rng(seed)
         step_m = metres_per_sample(self.rate_hz)
-        samples, width = round(length_m / step_m), max(1, round(self.pulse_width_m / step_m))
+        samples = round(length_m / step_m)
+        width = 2 * max(1, round(self.pulse_width_m / step_m)) - 1
         places_m = (np.arange(samples + width - 1) - (width - 1) / 2) * step_m
-        scatterers = rng.normal(0, (2 * width) ** -0.5, (len(places_m), 2)) @ [1, 1j]
+        scatterers = rng.normal(0, 0.5**0.5, (len(places_m), 2)) @ [1, 1j]
         carrier = np.exp(2j * np.pi * self.beat_hz / self.rate_hz * np.arange(samples))
         # Each scatterer's echo in each sample, as real and imaginary rows.
         ahead = np.arange(len(places_m))[:, None] - np.arange(samples)
-        echoes = ((ahead >= 0) & (ahead < width)) * scatterers[:, None] * carrier
+        pulse = np.hanning(width + 2)
+        echoes = pulse.take(ahead + 1, mode="clip") / np.linalg.norm(pulse) * scatterers[:, None] * carrier
         real, imag = echoes.real.astype(np.float32), echoes.imag.astype(np.float32)
 
         # The phase at each pulse and scatterer is a sum of (course in time) x (shape in space).
@@ -103,8 +106,8 @@ def simulate(condition: str, seed: int, *, duration_s: float = _DURATION_S) -> S
     sound *= rng.uniform(0.7, 1.2) / (np.abs(sound).max() or 1)
     if condition == "vibration":
         sound = rng.uniform(0.2, 0.8) * np.sin(2 * np.pi * rng.uniform(3e3, 30e3) * mains.times_s)
-    source = Source(rng.uniform(40, 60), sound, _MANDREL.fibre_length_m)
-    traces = interrogator.traces(len(sound), 100.0, [source], int(rng.integers(1 << 32)))
+    source = Source(rng.uniform(55, 85), sound, _MANDREL.fibre_length_m)
+    traces = interrogator.traces(len(sound), 140.0, [source], int(rng.integers(1 << 32)))
     electrical_v = 0.5 * discharges + rng.normal(0, 0.003, len(sound))
     return Specimen(interrogator, traces, mains, source, electrical_v, lag / rate_hz)
 

@@ -49,7 +49,9 @@ class References:
             if checked.obstacle:
                 flags["no_electrical"] = f"Electrical channel: {checked.obstacle.reason}"
             else:
-                electrical_s = find_pulses(checked.samples, checked.rate_hz).starts / checked.rate_hz
+                electrical_s = (
+                    find_pulses(checked.samples, checked.rate_hz).starts / checked.rate_hz
+                )
         nominal_hz = reference.mains.frequency_hz if reference.mains else beside.mains_hz
         return cls(reference.mains, nominal_hz, electrical_s, flags)
 
@@ -84,7 +86,9 @@ def activity(fibre: Fibre, sound: Sound, references: References) -> Measurement:
             candidates, reasons = rank_candidates(_UNRESOLVED_CAUSES), []
             summary = "Its loudness follows the mains, though single bursts show no pattern."
             indicators["mains_frequency"] = Indicator(mains.frequency_hz, "Hz")
-            indicators["mains_modulation"] = Indicator(modulation, "1", "of the envelope's variance")
+            indicators["mains_modulation"] = Indicator(
+                modulation, "1", "of the envelope's variance"
+            )
     if candidates and low:
         candidates = _mostly_mechanical(candidates)
         summary = f"{len(train):,} bursts follow the mains, but are low in pitch, like a rattle."
@@ -112,9 +116,7 @@ def _mostly_mechanical(candidates: tuple[Candidate, ...]) -> tuple[Candidate, ..
     return rank_candidates({c.cause: c.weight for c in candidates} | {"mechanical": 2.0})
 
 
-def _modulation(
-    sound: Sound, rate_hz: float, references: References
-) -> tuple[Mains | None, float]:
+def _modulation(sound: Sound, rate_hz: float, references: References) -> tuple[Mains | None, float]:
     """Strong discharge overlaps into a continuous sound, whose envelope still shows the mains."""
     factor = max(1, int(rate_hz / _ENVELOPE_RATE_HZ))
     envelope, slow_hz = decimate(sound.envelope, factor), rate_hz / factor

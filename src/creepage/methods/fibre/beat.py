@@ -60,9 +60,11 @@ def _beat_among(rows: NDArray[np.float32], expected: float) -> float | None:
     power = np.mean(np.abs(np.fft.rfft(frames * np.hanning(length))) ** 2, axis=0)
     # The detector's own intensity fills the lowest frequencies.
     lowest = max(2, round(expected * length / 4))
-    there, top = power[round(expected * length)], power[lowest:].max()
+    # Fading shapes the spectrum too, so any one bin may be empty.
+    centre, reach = round(expected * length), max(2, round(min(0.04, expected / 3) * length))
+    there, top = power[max(0, centre - reach) : centre + reach + 1].max(), power[lowest:].max()
     floor = np.quantile(power, 0.25)
-    if there > 3 * floor and there > 0.05 * top:
+    if there > 5 * floor and there > 0.05 * top:
         return expected
     return float(lowest + power[lowest:].argmax()) / length if top > 10 * floor else None
 

@@ -63,7 +63,9 @@ def coverage(fibre: Fibre, scan: Scan, group_index: float) -> Coverage:
         stretches = ", ".join(_span(fibre, start, stop - 1) for start, stop in deaf[:5])
         note("deaf_stretch", f"Nothing can be heard at {stretches}.", CHECK_FIBRE)
     if not fibre.names and fibre.columns - 1 - last >= 2 * (fibre.gauge_columns or 3):
-        note("dark_end", f"Nothing returns beyond {fibre.place(last)}: the fibre's end, or a break.")
+        note(
+            "dark_end", f"Nothing returns beyond {fibre.place(last)}: the fibre's end, or a break."
+        )
     if fibre.is_phase and (noise := float(np.median(scan.noise[scan.live]))) > _NOISIEST_NORMAL_RAD:
         note("noisy", f"Noise of {noise:.2g} rad would hide discharge.", CHECK_FIBRE)
     if isinstance(fibre, DemodulatedFibre) and fibre.missing:

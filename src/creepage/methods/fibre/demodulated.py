@@ -33,8 +33,8 @@ class DemodulatedFibre(Fibre):
     def steps(self) -> Iterator[Steps]:
         return self._steps(slice(None))
 
-    def listen(self, zones: Sequence[Zone]) -> Iterator[Steps]:
-        return (steps[:, :, None] for steps in self._steps([zone.typical for zone in zones]))
+    def listen(self, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Samples]]:
+        return zip(zones, self.tracks(self._steps([zone.typical for zone in zones])), strict=True)
 
     def _steps(self, columns: slice | list[int]) -> Iterator[Steps]:
         missing = 0

@@ -3,42 +3,47 @@
 import numpy as np
 
 from creepage.methods.fibre.layout import Fibre
-from creepage.methods.fibre.scan import Scan
+from creepage.methods.fibre.scan import harmonic_distance
 from creepage.methods.fibre.sound import Sound
 
 _FAINT = 0.2
+_SMALL_ENERGY = 0.12
 _HARMONICS = 8
 
 
-def is_copy(sound: Sound, original: Sound, rate_hz: float) -> bool:
-    """A source shifts the phase of all the fibre beyond it, and demodulation leaks a little of
-    that, with its harmonics. Sound also reaches the neighbouring sensors."""
-    if sound.peak - 3 * sound.noise * (not sound.steady) > _FAINT * original.peak:
+def is_copy(sound: Sound, original: Sound, fibre: Fibre) -> bool:
+    """Sound reaches the neighbouring sensors. And a source shifts the phase of all the fibre
+    beyond it, of which demodulation leaks a little, with harmonics; in narrow fades, much."""
+    rate_hz, zone = fibre.rate_hz, sound.zone
+    ratio = (sound.peak - 3 * sound.noise * (not sound.steady)) / original.peak
+    small = not (fibre.raw or fibre.names) and zone.energy < _SMALL_ENERGY * original.zone.energy
+    if ratio > _FAINT and not (small or _in_a_fade(sound, original)):
         return False
     if sound.steady:
-        turns = np.arange(1, _HARMONICS + 1) * original.dominant_hz / rate_hz
-        aliases_hz = np.abs(turns - np.rint(turns)) * rate_hz
+        cycles = (sound.dominant_hz / rate_hz, original.dominant_hz / rate_hz)
         near_hz = 3 * (sound.frequencies_hz[1] - sound.frequencies_hz[0])
-        return bool(np.abs(aliases_hz - sound.dominant_hz).min() <= near_hz)
-    if original.steady and len(sound.pulses):
-        return False
+        return bool(harmonic_distance(*cycles, _HARMONICS) * rate_hz <= near_hz)
+    if original.steady:
+        return not len(sound.pulses) or _in_a_fade(sound, original)
     loudest = sound.pulses.peaks[np.argsort(-np.abs(sound.pulses.heights))[:200]].tolist()
     # The original must be louder still, at the very moments when the copy is loudest.
     covered = [
         original.envelope.read(max(at - 4, 0), min(at + 5, len(sound.wave))).max()
-        > sound.envelope.read(at, at + 1)[0] / (2 * _FAINT)
+        > sound.envelope.read(at, at + 1)[0] / (2 * max(ratio, _FAINT))
         for at in loudest
     ]
     return not covered or bool(np.mean(covered) >= 0.8)
 
 
-def is_glitch(sound: Sound, fibre: Fibre, scan: Scan) -> bool:
+def _in_a_fade(sound: Sound, original: Sound) -> bool:
+    """Every source is at least a gauge wide, so one that is far narrower than another is none."""
+    return 4 * sound.zone.width < original.zone.width
+
+
+def is_glitch(sound: Sound, fibre: Fibre) -> bool:
     """Spikes, slips, or a spell of white noise in a stretch too short to be a gauge."""
     zone = sound.zone
-    columns = slice(zone.first, zone.last + 1)
-    if scan.peaked[columns].any():
-        return False
-    if not scan.sustained[columns].any():
-        return True
-    fills_gauge = fibre.gauge_columns and zone.last - zone.first >= max(2, 0.7 * fibre.gauge_columns)
-    return not (fibre.fades_known or fills_gauge or (sound.coloured and len(sound.pulses)))
+    if zone.peaked or not zone.sustained:
+        return not zone.peaked
+    fills_gauge = zone.width >= max(3, 0.7 * (fibre.gauge_columns or np.inf))
+    return not (fibre.raw or fills_gauge or (sound.coloured and len(sound.pulses)))

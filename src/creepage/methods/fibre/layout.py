@@ -4,13 +4,14 @@ Changes are free of drift, and an unwrapping slip among them is a single spike.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.samples import Floats
+from creepage.core.samples import Floats, Samples
+from creepage.dsp.streams import Spool
 
 Steps = NDArray[np.float32]
 
@@ -28,6 +29,16 @@ class Zone:
     centre: float
     typical: int
     """The column that shows it best."""
+    energy: float
+    """Its squared strength, added up over its columns."""
+    peaked: bool
+    """Its spectrum has a line or a hump."""
+    sustained: bool
+    """It has a burst that outlasts a spike."""
+
+    @property
+    def width(self) -> int:
+        return self.last - self.first + 1
 
 
 @dataclass(kw_only=True, eq=False)
@@ -43,8 +54,8 @@ class Fibre(ABC):
     length_m: float | None
     names: Sequence[str] = ()
     """Set where the columns are separate sensors, not neighbouring stretches."""
-    fades_known: bool = False
-    """True where the steps are already weighted by the brightness behind them."""
+    raw: bool = False
+    """True for beat traces, whose brightness shows where they fade."""
 
     @property
     def is_phase(self) -> bool:
@@ -75,5 +86,30 @@ class Fibre(ABC):
         """Each block, as times by columns. The record's first row is zero."""
 
     @abstractmethod
-    def listen(self, zones: Sequence[Zone]) -> Iterator[Steps]:
-        """Each block, as times by zones by ways of hearing a zone, the preferred way first."""
+    def listen(self, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Samples]]:
+        """The steps of each zone, less any that the data shows to be no source."""
+
+    def tracks(self, blocks: Iterable[Steps]) -> list[Samples]:
+        """Each column of these blocks as a signal. Long ones wait in a temporary file."""
+        store = Spool((block.T for block in blocks), np.float32)
+        count = len(store) // self.times
+        return [_Track(store, self.block, count, index) for index in range(count)]
+
+
+@dataclass(frozen=True)
+class _Track:
+    store: Samples
+    block: int
+    count: int
+    index: int
+
+    def __len__(self) -> int:
+        return len(self.store) // self.count
+
+    def read(self, start: int, stop: int) -> Floats:
+        pieces = []
+        for first in range(start // self.block * self.block, stop, self.block):
+            last = min(first + self.block, len(self))
+            shift = first * (self.count - 1) + self.index * (last - first)
+            pieces.append(self.store.read(shift + max(start, first), shift + min(stop, last)))
+        return np.concatenate(pieces)

@@ -74,11 +74,11 @@ def _sources(
     sources: list[tuple[Sound, Measurement]] = []
     copies, glitches = [], []
     for sound in hear(fibre, scanned, zones):
-        if any(is_copy(sound, original, fibre.rate_hz) for original, _ in sources):
+        if any(is_copy(sound, original, fibre) for original, _ in sources):
             copies.append(sound.zone.centre)
             continue
         verdict = activity(fibre, sound, references)
-        if not verdict.candidates and is_glitch(sound, fibre, scanned):
+        if not verdict.candidates and is_glitch(sound, fibre):
             glitches.append(sound.zone.centre)
         else:
             sources.append((sound, verdict))
@@ -116,7 +116,7 @@ def _located(
     flags, reasons = dict(verdict.flags), verdict.reasons
     if locked:
         reasons += ("Sound gives no charge in pC; only its trend at one sensor shows severity.",)
-    if fibre.fades_known and sound.largest_step > 0.97 * np.pi:
+    if fibre.raw and sound.largest_step > 0.97 * np.pi:
         flags["phase_too_fast"] = (
             "The phase changes by about pi between probe pulses, beyond which it cannot be "
             "followed: amplitude and frequency may be wrong. Probe faster, or wind less fibre."

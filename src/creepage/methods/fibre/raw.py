@@ -14,11 +14,17 @@ from creepage.core.errors import InputError
 from creepage.core.samples import Samples, spans
 from creepage.methods.fibre.beat import beat_taps, check_beat, check_geometry, finite_rows
 from creepage.methods.fibre.layout import Fibre, Steps, Zone
+from creepage.methods.fibre.mirror import Trial
 from creepage.methods.fibre.optics import metres_per_sample
 
 Sums = NDArray[np.complex64]
+Pair = tuple[slice | None, slice]
+"""Two stretches of cells; None is the local oscillator."""
 
 _CELLS_A_GAUGE = 4
+_BASELINE_GAUGES = 3
+_FILTER_AS_FOR_GAUGE = 48
+"""A narrow filter lets less of the mirror image in, and blurs no more than the cells do."""
 
 
 class RawFibre(Fibre):
@@ -44,7 +50,7 @@ class RawFibre(Fibre):
             raise too_long
         check_geometry(len(first), rate_hz, beat_hz, gauge)
         check_beat(traces, rate_hz, beat_hz)
-        self._traces, self._taps = traces, beat_taps(first, beat_hz / rate_hz, gauge)
+        self._traces, self._taps = traces, beat_taps(first, beat_hz / rate_hz, min(4 * gauge, _FILTER_AS_FOR_GAUGE))
         margin = self._taps.shape[1] - 1
         self._fields = len(first) - 2 * margin
         self._cell = max(1, gauge // _CELLS_A_GAUGE)
@@ -62,7 +68,7 @@ class RawFibre(Fibre):
             positions_m=middles * step_m,
             gauge_columns=self._gauge,
             length_m=len(first) * step_m,
-            fades_known=True,
+            raw=True,
         )
 
     def steps(self) -> Iterator[Steps]:
@@ -74,27 +80,65 @@ class RawFibre(Fibre):
             weights /= weights.mean(axis=0)
             yield _between(ends[:, : -self._gauge], ends[:, self._gauge :]) * weights
 
-    def listen(self, zones: Sequence[Zone]) -> Iterator[Steps]:
-        """From clear before a source to clear after it; and across its typical gauge.
-
-        Within a source the fading pattern itself moves, which distorts the amplitude.
-        """
-        wide, gauge, end = max(1, self._gauge - 1), self._gauge, self._end
-        stretches = [
-            (
-                (zone.first - 1, zone.last + gauge + end - wide + 1, wide),
-                (zone.typical, zone.typical + gauge, end),
-            )
-            for zone in zones
+    def listen(self, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Samples]]:
+        """From the fibre before each source to the fibre after it."""
+        trials = [
+            pair
+            for number, zone in enumerate(zones)
+            for pair in self._trial(zone, stronger=zones[:number])
         ]
-        for cells in self._cells():
-            heard = np.empty((len(cells), len(zones), 2), np.float32)
-            for number, ways in enumerate(stretches):
-                for way, (near, far, width) in enumerate(ways):
-                    starts = np.clip([near, far], 0, cells.shape[1] - width)
-                    sums = (cells[:, start : start + width].sum(axis=1) for start in starts)
-                    heard[:, number, way] = _between(*sums)
-            yield heard
+        tracks = self._heard(trials)
+        lasting, pairs = [], {}
+        for number, zone in enumerate(zones):
+            trial = Trial(zone, *tracks[3 * number : 3 * number + 3])
+            if any(abs(zone.centre - other.centre) < self._gauge for other in pairs):
+                continue
+            if trial.lasts():
+                lasting.append(zone)
+            elif not trial.exceeds_any_ripple():
+                continue
+            pairs[zone] = trials[3 * number]
+        for zone in lasting:
+            pairs[zone] = self._either_side(zone, [other for other in pairs if other is not zone])
+        return zip(pairs, self._heard(list(pairs.values())) if pairs else (), strict=True)
+
+    def _trial(self, zone: Zone, stronger: Sequence[Zone]) -> tuple[Pair, Pair, Pair]:
+        """Across its gauge, across its whole stretch, and the light's own phase before it."""
+        near = slice(zone.typical, zone.typical + self._end)
+        far = slice(near.start + self._gauge, near.stop + self._gauge)
+        before, after = self._either_side(zone, stronger)
+        return (near, far), (before, after), (None, before)
+
+    def _either_side(self, zone: Zone, others: Sequence[Zone]) -> tuple[slice, slice]:
+        """Cells clear of the source, in which the fading pattern moves, and of its neighbours."""
+        start, stop = self._occupied(zone)
+        reach, cells = _BASELINE_GAUGES * self._gauge, self._fields // self._cell
+        left = max([start - reach] + [self._occupied(z)[1] for z in others if z.centre < zone.centre])
+        right = min([stop + reach] + [self._occupied(z)[0] for z in others if z.centre > zone.centre])
+
+        def stretch(first: int, last: int) -> slice:
+            if last - first < self._end:
+                first = (first + last - self._end + 1) // 2
+                last = first + self._end
+            return slice(min(max(first, 0), cells - self._end), max(last, self._end))
+
+        return stretch(left, start), stretch(stop, right)
+
+    def _occupied(self, zone: Zone) -> tuple[int, int]:
+        whole = self._gauge + self._end
+        return (
+            min(zone.first + self._end, zone.typical),
+            max(zone.last + self._gauge, zone.typical + whole),
+        )
+
+    def _heard(self, pairs: Sequence[Pair]) -> list[Samples]:
+        def total(cells: Sums, stretch: slice | None) -> Sums:
+            return cells[:, stretch].sum(axis=1) if stretch else np.ones(1, np.complex64)
+
+        return self.tracks(
+            np.column_stack([_between(total(cells, near), total(cells, far)) for near, far in pairs])
+            for cells in self._cells()
+        )
 
     def _cells(self) -> Iterator[Sums]:
         from creepage.methods.fibre._kernels import sum_cells

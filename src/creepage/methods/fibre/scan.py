@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from creepage.core.samples import Floats
 from creepage.methods.fibre.layout import Fibre, Steps
@@ -25,6 +25,7 @@ _SPIKE_SAMPLES = 4
 _WATERFALL_TIMES = 240
 _GAUGES_TO_COMPARE = 6
 _OVER_COMMON = 60.0
+_ROUNDING = 1e-10
 _TINY = 1e-300
 
 
@@ -62,17 +63,19 @@ def scan(fibre: Fibre) -> Scan:
 
     gain = step_gain(spectra.frame)[1:, None]
     power = spectra.power[1:] / spectra.count
-    noise = np.sqrt(np.median(power / gain, axis=0))
-    live = (noise > 0) & ~(fibre.is_phase & (noise > DEAF_NOISE_RAD))
-    lines, humps = _peak_ratios(spectra.shape[1:] / gain, spectra.independent)
+    # A computed signal may have no noise at all; single precision then sets the floor.
+    noise = np.sqrt(np.maximum(np.median(power / gain, axis=0), _ROUNDING * power.mean(axis=0)))
+    lit = ~(fibre.is_phase & (noise > DEAF_NOISE_RAD))
+    live = lit & (noise > 0)
+    lines, humps = _peak_ratios((spectra.shape[1:] + _ROUNDING * spectra.count * gain) / gain, spectra.independent)
     common_hz = None
-    if live.sum() >= _GAUGES_TO_COMPARE * (fibre.gauge_columns or 1) and not fibre.names:
+    if lit.sum() >= _GAUGES_TO_COMPARE * (fibre.gauge_columns or 1) and not fibre.names:
         # What nearly every position shows comes from the interrogator, and has no position.
-        shared = np.quantile(lines[:, live], 0.2, axis=1)
+        shared = np.quantile(lines[:, lit], 0.2, axis=1)
         if shared.max() > 1:
             common_hz = (int(shared.argmax()) + 1) * fibre.rate_hz / spectra.frame
         lines /= np.where(shared > 0.5, _OVER_COMMON * shared, 1)[:, None]
-        humps /= np.maximum(3 * np.median(humps[:, live], axis=1, keepdims=True), 1)
+        humps /= np.maximum(3 * np.median(humps[:, lit], axis=1, keepdims=True), 1)
     peaks = (lines > 1) | (humps > 1)
     excess = np.maximum(power - gain * noise**2, 0) * peaks
     strength = np.sqrt(np.maximum(excess.sum(axis=0) / len(power), bursts.excess / bursts.count))
@@ -95,13 +98,23 @@ def step_gain(frame: int) -> Floats:
     return (2 * np.sin(np.pi * np.fft.rfftfreq(frame))) ** 2
 
 
-def frame_powers(frames: Floats) -> Floats:
-    """Hann spectra along the last axis, in which white noise reads its own variance."""
+def harmonic_distance(cycles: ArrayLike, fundamental: float, orders: int) -> Floats:
+    """From each frequency to the nearest harmonic, as it is aliased; all in cycles a sample."""
+    harmonics = np.arange(1, orders + 1) * fundamental
+    return np.abs(np.subtract.outer(cycles, np.abs(harmonics - np.rint(harmonics)))).min(axis=-1)
+
+
+def frame_spectra(frames: Floats) -> NDArray[np.complex64]:
+    """Hann spectra along the last axis, in which white noise has its own variance."""
     from scipy import fft  # NumPy's is half as fast in single precision
 
-    window = np.hanning(frames.shape[-1] + 1)[:-1].astype(np.float32)
-    spectra = fft.rfft((frames - frames.mean(axis=-1, keepdims=True)) * window)
-    return np.square(np.abs(spectra), dtype=np.float64) / (window @ window)
+    window = np.hanning(frames.shape[-1] + 1)[:-1]
+    window = (window / np.linalg.norm(window)).astype(np.float32)
+    return fft.rfft((frames - frames.mean(axis=-1, keepdims=True)) * window)
+
+
+def frame_powers(frames: Floats) -> Floats:
+    return np.square(np.abs(frame_spectra(frames)), dtype=np.float64)
 
 
 class _Spectra:

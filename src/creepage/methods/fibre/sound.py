@@ -42,41 +42,13 @@ class Sound:
 def hear(fibre: Fibre, scan: Scan, zones: Sequence[Zone]) -> Iterator[Sound]:
     if not zones:
         return
-    store = Spool((steps.transpose(1, 2, 0) for steps in fibre.listen(zones)), np.float32)
-    tracks = len(store) // fibre.times
-    ways = tracks // len(zones)
-    for number, zone in enumerate(zones):
-        heard = [_Track(store, fibre, tracks, number * ways + way) for way in range(ways)]
-        powers = [_mean_power(steps, scan.frame) for steps in heard]
-        # A disturbance that stretches no fibre overall cancels across its whole zone.
-        way = 0 if powers[0].sum() >= 0.25 * powers[-1].sum() else -1
-        yield _sound(zone, heard[way], powers[way], fibre.rate_hz, bool(scan.tone_bin[zone.typical]))
+    for zone, steps in fibre.listen(zones):
+        yield _sound(zone, steps, scan.frame, fibre.rate_hz, bool(scan.tone_bin[zone.typical]))
 
 
-@dataclass(frozen=True)
-class _Track:
-    """One of several signals that were stored block by block."""
-
-    store: Samples
-    fibre: Fibre
-    tracks: int
-    index: int
-
-    def __len__(self) -> int:
-        return self.fibre.times
-
-    def read(self, start: int, stop: int) -> Floats:
-        pieces, block = [], self.fibre.block
-        for first in range(start // block * block, stop, block):
-            length = min(block, len(self) - first)
-            origin = first * self.tracks + self.index * length - first
-            pieces.append(self.store.read(origin + max(start, first), origin + min(stop, first + length)))
-        return np.concatenate(pieces)
-
-
-def _sound(zone: Zone, steps: Samples, power: Floats, rate_hz: float, has_line: bool) -> Sound:
-    frame = 2 * len(power) - 2
-    power = _undone(power)
+def _sound(zone: Zone, steps: Samples, frame: int, rate_hz: float, has_line: bool) -> Sound:
+    step_power = _mean_power(steps, frame)
+    power = _undone(step_power)
     noise = float(np.sqrt(np.median(power[LOWEST_BIN:])))
     wave = Spool((piece.real for piece in _analytic(steps, frame)), np.float32)
     envelope = Spool((np.abs(piece) for piece in _analytic(steps, frame)), np.float32)
@@ -85,6 +57,8 @@ def _sound(zone: Zone, steps: Samples, power: Floats, rate_hz: float, has_line: 
     rms = float(np.sqrt(power[LOWEST_BIN - 1 :].sum() / (len(power) - 1)))
     steady, coloured, top = False, True, _highest_bump(power, 1)
     if has_line:
+        # A line is shaped by the window alone before the steps are undone.
+        top = _highest_bump(step_power * (np.abs(np.arange(len(power)) - top) < 3), 1)
         amplitude = _line_amplitude(wave, frame, round(top), noise)
         # Harmonics and noise ride on a tone; bursts and modulation rise well clear of it.
         if steady := peak <= 1.3 * amplitude + 7 * noise:

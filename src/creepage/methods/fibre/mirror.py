@@ -1,0 +1,69 @@
+"""Telling a source from the leak of the beat's mirror image.
+
+A real trace cannot wholly part the field from its conjugate. So wherever the light's phase moves,
+by the laser or by a source further up, a stretch's phase ripples with twice that phase. The ripple
+is small and stays in its stretch, whereas a source shifts the phase of all that lies beyond it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from creepage.core.samples import Floats, Samples, blocks
+from creepage.dsp.streams import Spool, frames
+from creepage.methods.fibre.layout import Zone
+from creepage.methods.fibre.scan import frame_spectra
+
+_LEAK = 0.18
+"""The largest ripple over a long stretch of fibre, in radians."""
+_LEAK_IN_A_FADE = 3.0
+"""Of the light's own steps: where the image is the brighter, the phase runs backwards."""
+_LEAST_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A zone's steps across its gauge and across its whole stretch, and those of the light."""
+
+    zone: Zone
+    gauge: Samples
+    across: Samples
+    light: Samples
+
+    def lasts(self) -> bool:
+        """True where what stands out in the gauge is still there beyond it, and is no ripple."""
+        ripples = [Spool(self._ripple(part), np.float32) for part in (np.cos, np.sin)]
+        peaked = self.zone.peaked
+        length = min(len(self.gauge) // 4, 512) if peaked else 16
+        signals = (frames(s, length, length // 2) for s in (self.gauge, self.across, *ripples))
+        weighted, plain, weight, count = np.zeros((3, length // 2 + 1)), np.zeros(1), 0.0, 0
+        for pieces in zip(*signals, strict=True):
+            gauge, across, *ripple = (frame_spectra(rows).astype(complex) for _, rows in pieces)
+            ripple_power = (np.abs(ripple) ** 2).sum(axis=0) / 2
+            powers = np.array([np.abs(gauge) ** 2, (gauge * across.conj()).real, ripple_power])
+            weights = np.ones(len(gauge)) if peaked else powers[0].sum(axis=1) ** 2
+            weighted, plain = weighted + weights @ powers, plain + powers.sum(axis=1)
+            weight, count = weight + weights.sum(), count + len(weights)
+        weighted /= weight or 1
+        # A line stands out from the other bins, a burst from the other frames.
+        floors = np.median(weighted, axis=1, keepdims=True) if peaked else plain / count
+        excess = np.maximum(weighted - floors, 0)
+        own, shared, leaked = excess @ excess[0]
+        return bool(shared >= _LEAST_SHARE * own and shared**2 > _LEAK**2 * leaked * own)
+
+    def exceeds_any_ripple(self) -> bool:
+        """For a disturbance that stretches no fibre overall, such as a push beside a pull."""
+        return _rms(self.gauge) > _LEAK_IN_A_FADE * _rms(self.light) + _rms(self.across)
+
+    def _ripple(self, part: np.ufunc) -> Iterator[Floats]:
+        reached = 0.0
+        for _, steps in blocks(self.light):
+            phase = np.cumsum(np.append(reached, steps))
+            reached = phase[-1]
+            yield np.diff(part(2 * phase))
+
+
+def _rms(steps: Samples) -> float:
+    squares = sum(np.square(block, dtype=np.float64).sum() for _, block in blocks(steps))
+    return float(np.sqrt(squares / len(steps)))
