@@ -134,6 +134,12 @@ def test_noise_is_normal_only_with_a_calibration_and_a_voltage(unit, energised, 
     assert finding.indicators["pulse_count"].value == 0
 
 
+def test_a_lone_large_pulse_is_not_normal():
+    specimen = simulate("healthy", 0)
+    specimen.signal_c[1000] = 5e-9
+    assert creepage.diagnose(specimen.recording(), "discharge").grade is None
+
+
 @pytest.mark.parametrize("dead", [slice(None), slice(30_000, None)])
 def test_a_dead_sensor_is_never_normal(dead):
     signal = np.random.default_rng(0).normal(size=100_000)

@@ -79,6 +79,11 @@ def test_a_background_alone_has_no_pulses_and_its_noise_is_measured(kind):
     assert pulses.cleaned.noise == pytest.approx(1, rel=0.04)
 
 
+def test_long_tails_are_not_taken_for_pick_up():
+    pulses = find(record(ringing(150, np.inf, np.pi / 2), 300, "pick-up")[0])
+    assert np.median(pulses.heights) == pytest.approx(300, rel=0.02)
+
+
 def test_carriers_are_named():
     cleaned = find(record(SHAPES["ringing"], 30, "carriers")[0]).cleaned
     assert cleaned.carriers_hz == pytest.approx((101_234, 310_000), abs=20)

@@ -128,5 +128,7 @@ def _values(
     unit = require_unit(column.unit, base, place=place, remedy=f"title it like {example}")
     values = table.numbers(column)
     if len(missing := np.flatnonzero(~np.isfinite(values))):
-        raise InputError(f"{table.place(missing[0], column)} is empty; fill it or delete the row.")
+        raise InputError(
+            f"{table.place(missing[0], column)} holds no number; fill it or delete the row."
+        )
     return np.abs(values) * unit.factor, unit.base

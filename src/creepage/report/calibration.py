@@ -22,7 +22,7 @@ def calibration_points(calibration: Calibration) -> Table:
     return Table(
         "Points",
         (*columns, Axis("By the line", "C"), Axis("Difference", "C")),
-        tuple(zip(charges_c, heights, charges_c - residuals_c, -residuals_c, strict=True)),
+        tuple(zip(charges_c, heights, charges_c - residuals_c, 0 - residuals_c, strict=True)),
     )
 
 

@@ -47,6 +47,11 @@ def from_waveform(
     train, cleaned = PulseTrain.from_pulses(pulses, rate_hz, signal.unit), pulses.cleaned
     reference, level = voltage_reference(recording), None
     if reference.mains and reference.voltage:
+        if (length := len(reference.voltage.samples)) < 0.98 * len(signal.samples):
+            raise InputError(
+                f"{recording.source}: the voltage has {length:,} samples and the signal "
+                f"{len(signal.samples):,}; they must cover the same time at the same rate."
+            )
         volts, level = sampled_voltage(
             reference.voltage, reference.mains, train.times_s, settings.voltage_scale
         )

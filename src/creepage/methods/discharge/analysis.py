@@ -63,6 +63,8 @@ def analyse(train: PulseTrain, source_count: int | None = None) -> Measurement:
     indicators["locked_rate"] = Indicator(
         sum(source.locked_rate_hz for source in sources), "Hz", "pulses that follow the mains"
     )
+    discharging = sum(source.features is not None for source in sources)
+    indicators["discharge_sources"] = Indicator(discharging, "", "sources that follow the mains")
     indicators["source_count"] = Indicator(len(sources) if len(train) else 0, "", "by pulse shape")
     indicators["duration"] = Indicator(train.duration_s, "s")
     if train.threshold is not None:

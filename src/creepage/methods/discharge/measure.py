@@ -106,8 +106,9 @@ def _assess(
         settings = replace(settings, source_count=1)
     result = analyse(train, settings.source_count)
     if "too_short_for_pattern" in result.flags:
-        unknown = Indicator(None, "Hz", "the record is too short")
-        result = _added(result, indicators={"locked_rate": unknown})
+        units = {"locked_rate": "Hz", "discharge_sources": ""}
+        unknown = {name: Indicator(None, unit, "too short to tell") for name, unit in units.items()}
+        result = _added(result, indicators=unknown)
     result = _added(
         result,
         indicators=acquired.indicators,

@@ -26,7 +26,7 @@ INDICATORS = (
     | dict.fromkeys(("pulse_count", "source_count", "polarity_predominance", "asymmetry"), ("1",))
     | dict.fromkeys(("inception_voltage", "extinction_voltage", "test_voltage"), ("V",))
     | {"largest_repeated": ("C",), "average_current": ("A",), "discharge_power": ("W",)}
-    | {"quadratic_rate": ("C^2/s",)}
+    | {"quadratic_rate": ("C^2/s",), "discharge_sources": ("1",)}
 )
 
 

@@ -80,7 +80,9 @@ def quiet_doubt(train: PulseTrain, level: Level | None, recorded: int) -> Obstac
     """
     if train.duration_s < _SHORTEST_S:
         return Obstacle("So short a record cannot show that there is no discharge.", _LONGER)
-    if len(train) > _MOST_STRAY_HZ * train.duration_s:
+    # Noise strays just past the threshold now and then; a larger pulse has a cause.
+    large = train.sizes.max(initial=0) > 1.5 * (train.threshold or 0)
+    if large or len(train) > _MOST_STRAY_HZ * train.duration_s:
         return Obstacle(
             "The pulses show no discharge pattern, but discharge could hide among them.",
             "Record the background without voltage and remove its cause, or pass --limit. "
