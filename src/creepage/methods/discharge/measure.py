@@ -65,7 +65,7 @@ def _holds_pulses(recording: Recording, settings: Settings) -> bool:
         return True
     if recording.rate_hz is None and recording.times_s is not None:
         raise InputError(
-            f"{recording.source}: its times are uneven, but it does not look like a list with a column "
+            f"{recording.source}: its times are uneven, but it is not like a list with a column "
             '"magnitude" or "charge". Pass --rows pulses for a list, or --rate for a waveform.'
         )
     return False

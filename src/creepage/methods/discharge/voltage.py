@@ -24,7 +24,7 @@ class Level:
     """False where the voltage is known at the pulses only."""
 
     def at(self, times_s: Floats | float) -> Floats:
-        return np.interp(times_s, self.times_s, self.values)
+        return np.asarray(np.interp(times_s, self.times_s, self.values))
 
 
 def sampled_voltage(
