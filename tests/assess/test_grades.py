@@ -168,6 +168,7 @@ def test_the_alarm_waits_for_persistence_and_clears_with_hysteresis(one):
         [0] * 10 + [1] * 4,
         [False] * 10 + [True, False, False, False],
         "2015-10-20",
+        ["2015-02-10"] * 10 + ["2015-10-20"] * 4,
     ],
 )
 def test_replacement_resets_baseline_history_and_alarm(one, marks):

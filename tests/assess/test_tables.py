@@ -79,12 +79,14 @@ def test_a_fault_in_the_table_is_named_with_its_place(table, text, words):
 @pytest.mark.parametrize(
     "text",
     [
-        "Asset;Date;Resistive current [mA];Delta T (°C)\n"
+        "Asset;Date;Resistive current [mA];Delta T (C)\n"
         "007;13.01.2020;0,1;0,2\n007;13.01.2021;0,15;0,2",
         "asset,date,time,resistive_current (µA peak),temperature_difference (degF)\n"
         "007,2021-01-13,08:00,100,0.36\n007,2021-01-13,09:30,150,0.36",
         "asset,time,resistive_current (A),temperature_difference (K)\n"
         "007,2020-01-13T00:00:00Z,1e-4,0.2\n007,2021-01-13T00:00:00+01:00,1.5e-4,0.2",
+        "asset,year,resistive_current (uA),delta_t (K)\n007,2020,100,0.2\n007,2021,150,0.2",
+        "asset,time (days),resistive_current (uA),delta_t (K)\n007,0,100,0.2\n007,7.5,150,0.2",
     ],
 )
 def test_other_spellings_give_the_same_scores(graded, text):
@@ -106,6 +108,10 @@ def test_bad_readings_are_set_aside_and_reported(one, noise, bad, flag):
     assert dead.grade is None
     assert "sensor" in dead.action
     assert one(resistive=[*good, 210, bad, bad, bad], total=800).grade >= "D"
+
+
+def test_a_dead_total_does_not_silence_the_resistive_current(one):
+    assert one(resistive=[100, 100, 200], total=[800, 800, 0]).grade >= "D"
 
 
 def test_a_stuck_sensor_is_not_health(one, noise):

@@ -105,6 +105,15 @@ def test_a_housing_that_leaks_far_more_than_its_sisters_is_called_dirty(rows, gr
     assert "dirty" in found["dirty"].flags
 
 
+def test_a_fault_that_shows_when_dry_is_not_called_dirt(rows, graded):
+    wet = np.arange(41) % 4 == 3
+    added = {"a": 0, "b": 0, "faulty": 2 * (np.arange(41) > 20)}
+    weather = {"humidity": np.where(wet, 95, 50), "bay": "1"}
+    found = graded(*(rows(k, resistive=100 * (1 + wet + a), **weather) for k, a in added.items()))
+    assert found["faulty"].alarm
+    assert "dirty" not in found["faulty"].flags
+
+
 def test_healthy_simulated_units_stay_quiet_and_failing_ones_are_found(fleet, fleet_file):
     work = assess_table(fleet_file)
     truth = fleet.truth.set_index("asset")

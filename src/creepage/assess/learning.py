@@ -17,7 +17,7 @@ from creepage.core.learned import ROWS, Association, Learned, Outcome
 PRIOR_WEIGHT = 10.0
 MODE = "mode: "
 """What an item starts with where it names a failure mode."""
-_ABSENT = "no "
+_ABSENT = " normal"
 _UNSEEN = 0.1
 """The share of inspections that the prior expects to find what no reading shows."""
 _GRADES = tuple(Grade)
@@ -92,8 +92,9 @@ def grade_rules(outcomes: Sequence[Outcome]) -> tuple[Association, ...]:
 def rule_prior(rules: Iterable[Association], weight: float) -> NDArray[np.float64]:
     """Each row's d: the mean confidence of the rules that hold in it, else the starting table.
 
-    The confidence that no rule claims is shared out as in the starting table, and rules that rest
-    on few records are drawn towards it, so that no grade becomes impossible.
+    A parent that a rule leaves open must be within one grade of the current one: rows borrow from
+    neighbours only. The confidence that no rule claims is shared out as in the starting table, and
+    rules that rest on few records are drawn towards it, so that no grade becomes impossible.
     """
     by_condition: dict[tuple[str, ...], list[Association]] = {}
     for rule in rules:
@@ -102,7 +103,8 @@ def rule_prior(rules: Iterable[Association], weight: float) -> NDArray[np.float6
     total, holding = np.zeros_like(start), np.zeros((5, 5, 5, 1))
     for when, alike in by_condition.items():
         named = {parent: Grade(grade).rank for parent, grade in map(str.split, when)}
-        rows = tuple(named.get(parent, slice(None)) for parent in PARENTS)
+        near = slice(max(named["current"] - 1, 0), named["current"] + 2)
+        rows = tuple(named.get(parent, near) for parent in PARENTS)
         confidence = np.zeros(5)
         confidence[[Grade(rule.then[-1]).rank for rule in alike]] = [r.confidence for r in alike]
         rest = start[rows] * (confidence == 0)
@@ -126,7 +128,7 @@ def symptoms(
 
 def with_absences(shown: set[str], made: Iterable[str]) -> set[str]:
     """Heating with no rise in current is another fault than heating with one."""
-    return shown | {_ABSENT + name for name in made if name not in shown}
+    return shown | {name + _ABSENT for name in made if name not in shown}
 
 
 def fault_records(outcomes: Iterable[Outcome], thresholds: Mapping[str, float]) -> list[set[str]]:
@@ -155,7 +157,7 @@ def failure_rules(
         [
             rule
             for rule in mine(records, *THRESHOLDS[-1])
-            if rule.then.startswith(MODE) and not all(i.startswith(_ABSENT) for i in rule.when)
+            if rule.then.startswith(MODE) and not all(i.endswith(_ABSENT) for i in rule.when)
         ]
     )
 

@@ -32,6 +32,7 @@ def explain(tracked: Tracked, states: States, profile: str) -> list[list[Remark]
     for source in (
         _checks(tracked, states, profile),
         _alarms(tracked, states),
+        _spoilt(tracked, states),
         *(_weather(tracked, states, name, profile) for name in tracked.weathered),
         _course(tracked, states),
         _missing(tracked, states),
@@ -78,6 +79,13 @@ def _alarms(tracked: Tracked, states: States) -> Remarks:
                 text += ", but the whole bay rose, as it would in rain. Record the humidity; "
                 text += f"otherwise the alarm comes after {rules.wet_days:g} days."
                 yield case, Remark(text, "whole_bay")
+
+
+def _spoilt(tracked: Tracked, states: States) -> Remarks:
+    for name, screened in tracked.screened.items():
+        text = f"Its last reading of {label(name)} was set aside; check the sensor."
+        for case in _where(np.isin(states.rows, screened.set_aside) & ~states.dead[name]):
+            yield case, Remark(text, "", _COURSE)
 
 
 def _weather(tracked: Tracked, states: States, name: str, profile: str) -> Remarks:

@@ -34,7 +34,11 @@ def first_rows(groups: NDArray) -> Rows:
 
 def streak(mask: Mask, first: Rows) -> Rows:
     """For how many rows of its group `mask` has held without a break."""
-    return np.arange(len(mask)) - np.maximum(latest(~mask), first - 1)
+    rows, lengths = np.flatnonzero(mask), np.zeros(len(mask), dtype=np.intp)
+    # This is the same all along an unbroken run, and larger in every later one.
+    runs = rows - np.arange(len(rows)) + first[rows]
+    lengths[rows] = rows - rows[first_rows(runs)] + 1
+    return lengths
 
 
 def totals_before(values: NDArray) -> NDArray:

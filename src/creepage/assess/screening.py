@@ -70,7 +70,7 @@ def _faults(
     most = 1e30 if quantity.most is None else quantity.most * unit.factor + unit.offset
     yield "impossible", "were impossible, outside its range", (values < least) | (values > most)
     if whole is not None:
-        above = np.abs(values) > np.abs(whole)
+        above = (np.abs(values) > whole) & (whole > 0)
         yield "above_whole", f"were impossible, above {quantity.part_of}", above
     yield "stuck", "were stuck, from a sensor that used to vary", _stuck(values, first)
 
@@ -95,8 +95,14 @@ def _stuck(values: Values, lives: Rows) -> Mask:
 
 
 def _never_varied(values: Values, first: Rows) -> Mask:
-    length = streak((values == values[first]) & (values != 0), first)
-    return (length >= _CONSTANT_FROM) & (length > np.arange(len(values)) - first)
+    """True on the last row of such a life."""
+    lives = np.flatnonzero(changes(first))
+    constant = np.zeros(len(values), dtype=bool)
+    if len(lives):
+        low, high = np.minimum.reduceat(values, lives), np.maximum.reduceat(values, lives)
+        ends = np.append(lives[1:], len(values))
+        constant[ends - 1] = (low == high) & (low != 0) & (ends - lives >= _CONSTANT_FROM)
+    return constant
 
 
 def _echoes(values: Values, whole: Values, first: Rows) -> Mask:

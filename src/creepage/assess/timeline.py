@@ -9,14 +9,12 @@ from numpy.typing import NDArray
 
 from creepage.assess.runs import Mask, Rows, changes, first_rows, group_medians, latest, numbered
 from creepage.core.grade import Grade
-from creepage.core.history import HUMIDITY, RAIN, History, Note
+from creepage.core.history import HUMIDITY, RAIN, History, Note, time_keys
 from creepage.core.profile import HistoryRules
 
 DAY_S = 86_400
 _ROUND_S = 3_600
 _GAP_INTERVALS = 1.9
-_CLOCK_BITS = 36
-"""Two thousand years of seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class Timeline:
     @cached_property
     def clock(self) -> NDArray[np.int64]:
         """Seconds that keep rising from one life to the next, for one search over all of them."""
-        return (self.first.astype(np.int64) << _CLOCK_BITS) + self.seconds
+        return time_keys(self.first, self.seconds)
 
     @cached_property
     def last(self) -> Rows:
@@ -51,10 +49,10 @@ class Timeline:
     @cached_property
     def rounds(self) -> Rows:
         """A number that rows read together share. Assets without a bay count as one bay."""
-        rounds = numbered((self._bay << _CLOCK_BITS) + self.seconds)
+        rounds = numbered(time_keys(self._bay, self.seconds))
         alone = np.flatnonzero((np.bincount(rounds)[rounds] == 1) & self.in_bay)
         # On a walk round, the phases are read some minutes apart.
-        days = numbered((self._bay[alone] << _CLOCK_BITS) + self.seconds[alone] // DAY_S)
+        days = numbered(time_keys(self._bay[alone], self.seconds[alone] // DAY_S))
         visit = np.arange(len(alone)) - first_rows(days * len(self.first) + self.first[alone])
         walks = numbered(days * len(alone) + visit)
         times = self.seconds[alone].astype(np.float64)
@@ -88,7 +86,7 @@ def make_timeline(history: History, rules: HistoryRules) -> tuple[Timeline, list
     ordered = replace(history, time=history.time.astype("datetime64[s]"))
     if undated.any():
         ordered = ordered.take(~undated)
-    keys = (ordered.asset.astype(np.int64) << _CLOCK_BITS) + ordered.time.view(np.int64)
+    keys = time_keys(ordered.asset, ordered.time.view(np.int64))
     if (keys[1:] < keys[:-1]).any():
         ordered = ordered.take(np.argsort(keys))
     tidy, repeats = _merge_repeats(ordered, rules)

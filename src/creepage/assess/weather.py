@@ -88,20 +88,20 @@ def allow_for_weather(
     counts = ~np.isnan(ratio) & (~suspect | proven)
     doubtful = suspect & high & ~lasting
 
+    # What the last counted reading shows is the unit's own, and is no sign of dirt.
+    own_rise = np.maximum(pick(adjusted, latest(counts)) - 1, 0)
     beside = timeline.in_bay[rows] & ~np.isnan(gained)
-    in_a_row = streak(own_ratio[beside] >= DIRTY_RATIO, first_rows(first[beside]))
-    dirty = pick(in_a_row, last_so_far(beside, first), 0)
-    return Weathered(
-        adjusted, sisters, counts, doubtful, compared, proven, shared, dirty >= DIRTY_ROUNDS
-    )
+    leaks = own_ratio[beside] - own_rise[beside] >= DIRTY_RATIO
+    in_a_row = pick(streak(leaks, first_rows(first[beside])), last_so_far(beside, first), 0)
+    dirty = in_a_row >= DIRTY_ROUNDS
+    return Weathered(adjusted, sisters, counts, doubtful, compared, proven, shared, dirty)
 
 
 def _lasted(mask: Mask, first: Rows, seconds: NDArray) -> tuple[Rows, NDArray]:
     """For each row of `mask`: for how many readings, and seconds, it has held without a break."""
     rows = np.flatnonzero(mask)
-    # The difference is the same all along an unbroken run, and larger in every later one.
-    begun = rows[first_rows(rows - np.arange(len(rows)) + first[rows])]
-    return rows - begun + 1, seconds[rows] - seconds[begun]
+    count = streak(mask, first)[rows]
+    return count, seconds[rows] - seconds[rows - count + 1]
 
 
 def _peers_gain(timeline: Timeline, readings: Baselined, wet: Mask) -> Values:

@@ -23,7 +23,7 @@ def check_texts(tracked: Tracked, name: str, at: Rows, as_of: Rows, profile: str
     shown, value = measure_format(tracked, check), _value_format(tracked, check.quantity)
     subject, healthy = label(check.quantity).capitalize(), shown(check.healthy)
     reached = {
-        g.rank: f"has reached the limit for {g}, {shown(v)}" for g, v in check.limits.items()
+        g.rank: f" and has reached the limit for {g}, {shown(v)}" for g, v in check.limits.items()
     }
     origin = f" (profile {profile}, check {name}; {check.origin})."
     scale = ""
@@ -43,7 +43,7 @@ def check_texts(tracked: Tracked, name: str, at: Rows, as_of: Rows, profile: str
         if score == 1 and not floor:
             verdict = f"has not passed the healthy {healthy}"
         else:
-            verdict = reached.get(floor, f"scores {score:.2f}") + scale
+            verdict = f"scores {score:.2f}{reached.get(floor, '')}{scale}"
         yield f"{subject} {verb} {value(reading)}{comparison}, which {verdict}{origin}"
 
 

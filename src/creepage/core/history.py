@@ -15,6 +15,11 @@ RAIN = "rain"
 """The key of a value that is above zero where the surface was wet."""
 
 
+def time_keys(groups: NDArray, seconds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """One number that sorts by group and then by time, for any dates within two millennia."""
+    return (groups.astype(np.int64) << 36) + seconds
+
+
 @dataclass(frozen=True)
 class Note:
     """Something about an asset's data that its reader should know."""

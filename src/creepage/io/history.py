@@ -13,6 +13,7 @@ from creepage.core.history import HUMIDITY, RAIN, History
 from creepage.core.options import TableOptions
 from creepage.core.profile import HistoryRules, Profile
 from creepage.io.history_columns import Columns
+from creepage.io.history_times import read_times
 from creepage.io.profile_file import load_profile
 from creepage.io.table import Column, Table, read_table
 from creepage.io.table.cells import MISSING
@@ -21,7 +22,6 @@ KINDS = {"arrester": "arrester", "insulator": "insulator-history", "stator": "st
 """The built-in profile of each kind. The first is the default."""
 
 _ASSET = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
-_TIME = ("timestamp", "datetime", "date", "time")
 _MOST_LISTED = 5
 
 
@@ -58,7 +58,7 @@ def read_histories(
     named = np.array([name != "" for name in names], dtype=bool)[codes]
     if not named.any():
         raise InputError(f"{table.source} has no row with an asset's name.")
-    times = _times(columns)
+    times = read_times(columns)
 
     def per_asset(*titles: str, fold: Callable[[str], str] = str) -> list[str]:
         return _one_per_asset(table, columns.find(*titles), codes, names, fold)
@@ -67,7 +67,9 @@ def read_histories(
     bays = [bay and f"{site} {bay}".strip() for site, bay in zip(sites, bays, strict=True)]
     phases, kinds = per_asset("phase", fold=str.upper), per_asset("kind", fold=str.lower)
     kinds = [kind or history_rules(given).kind for kind in kinds]
-    whole = History(assets=names, asset=codes, time=times, values={}, **_events(columns, times))
+    whole = History(
+        assets=names, asset=codes, time=times, values={}, **_events(columns, codes, times)
+    )
 
     histories = []
     for kind in sorted({kind for name, kind in zip(names, kinds, strict=True) if name}):
@@ -99,28 +101,6 @@ def read_histories(
     return Readings(tuple(histories), tuple(_notes(columns, whole, named)))
 
 
-def _times(columns: Columns) -> NDArray[np.datetime64]:
-    """A date column and a time-of-day column are added up."""
-    table = columns.table
-    clock, date = columns.find("time"), table.find("date")
-    if not (clock and date):
-        return table.times(clock or columns.require(*_TIME[::-1]))
-    columns.used.add(date)
-    codes, texts = table.categories(clock)
-    if not all(":" in text and len(text) <= 15 for text in texts if text.lower() not in MISSING):
-        return table.times(clock)
-    import pandas as pd
-
-    stated = [f"1970-01-01 {'00:00' if text.lower() in MISSING else text}" for text in texts]
-    parsed = pd.to_datetime(stated, format="mixed", errors="coerce", utc=True).tz_localize(None)
-    since_midnight = (parsed.to_numpy() - np.datetime64("1970-01-01"))[codes]
-    if np.isnat(since_midnight).any():
-        row = int(np.argmax(np.isnat(since_midnight)))
-        raise InputError(f'{table.place(row, clock)}: "{texts[codes[row]]}" is no time of day.')
-    times: NDArray[np.datetime64] = table.times(date).astype("datetime64[D]") + since_midnight
-    return times
-
-
 def _one_per_asset(
     table: Table,
     column: Column | None,
@@ -130,7 +110,8 @@ def _one_per_asset(
 ) -> list[str]:
     """It may be stated on any of an asset's rows, but not in two ways."""
     stated = [""] * len(names)
-    if column is None:
+    # "phase (deg)" is an angle.
+    if column is None or column.unit:
         return stated
     cells, texts = table.categories(column)
     pairs = codes.astype(np.int64) * len(texts) + cells
@@ -148,10 +129,10 @@ def _one_per_asset(
     return stated
 
 
-def _events(columns: Columns, times: NDArray[np.datetime64]) -> dict:
+def _events(columns: Columns, asset: NDArray, times: NDArray[np.datetime64]) -> dict:
     replaced, outcome, mode = map(columns.find, ("replaced", "outcome", "failure_mode"))
     return {
-        "replaced": replaced and columns.replaced(replaced, times),
+        "replaced": replaced and columns.replaced(replaced, asset, times),
         "outcome": outcome and columns.outcomes(outcome),
         "failure_mode": mode and columns.modes(mode),
     }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
 from creepage.core.grade import Grade
+from creepage.core.history import time_keys
 from creepage.core.profile import Condition, Quantity
 from creepage.core.units import Unit, parse_unit, require_unit
 from creepage.io.names import key_of
@@ -53,6 +54,8 @@ class Columns:
     def quantity(self, column: Column, quantity: Quantity) -> tuple[NDArray[np.float64], str]:
         """SI values, and their SI unit."""
         numbers, written = self.table.numbers(column), _stem_and_unit(column)[1]
+        if written.upper() in ("C", "F") and quantity.si_unit().base == "K":
+            written = f"°{written}"
         unit = quantity.si_unit(_BASIS.sub("", written))
         if unit.base not in (quantity.si_unit(known).base for known in quantity.units):
             if np.isnan(numbers).all():
@@ -81,12 +84,22 @@ class Columns:
             marks = _MARKS | dict.fromkeys(MISSING, np.nan)
             return self.words(column, marks, "yes, no or an amount").astype(np.float64)
 
-    def replaced(self, column: Column, times: NDArray[np.datetime64]) -> NDArray[np.bool_]:
+    def replaced(
+        self, column: Column, asset: NDArray, times: NDArray[np.datetime64]
+    ) -> NDArray[np.bool_]:
         """Yes and no, or the date from which the rows are a new unit's."""
         texts = {text.lower() for text in self.table.categories(column)[1]}
         if texts <= _MARKS.keys() or not all(len(text) >= 6 for text in texts - set(MISSING)):
             return self.words(column, _MARKS, "yes, no, or a date in every filled cell") > 0
-        return self.table.times(column) <= times
+        dates = self.table.times(column)
+        stated, dated = ~np.isnat(dates), np.flatnonzero(~np.isnat(times))
+        keys = _keys(asset[dated], times[dated])
+        order = np.argsort(keys)
+        found = np.searchsorted(keys[order], _keys(asset[stated], dates[stated]))
+        rows = dated[order[found[found < len(order)]]]
+        marked = np.zeros(len(asset), dtype=bool)
+        marked[rows[asset[rows] == asset[stated][found < len(order)]]] = True
+        return marked
 
     def outcomes(self, column: Column) -> NDArray[np.int8]:
         return self.words(column, _RANKS, "a grade from A to E, or empty").astype(np.int8)
@@ -117,6 +130,10 @@ class Columns:
             place=self.table.place(int(np.argmax(~np.isnan(numbers))), column),
             remedy=f'name the column with its true unit, as in "{stem} ({example})"',
         )
+
+
+def _keys(asset: NDArray, times: NDArray[np.datetime64]) -> NDArray[np.int64]:
+    return time_keys(asset, times.astype("datetime64[s]").view(np.int64))
 
 
 def _stem_and_unit(column: Column) -> tuple[str, str]:

@@ -35,6 +35,8 @@ def work_list_page(
     tables = learned or work.learned
     for kind, table in tables.items():
         evidence += learned_evidence(kind, table)
+    if evidence:
+        intro.append("The figures on learning follow the last asset.")
     if rest := work.assessments[MOST_ENTRIES:]:
         intro.append(
             f"The worst {MOST_ENTRIES} are counted and shown in full below. The other "
@@ -61,7 +63,9 @@ def assessment_entries(work: WorkList) -> tuple[Entry, ...]:
     return tuple(
         Entry(
             title=a.asset,
-            kind=", ".join(filter(None, (a.kind, a.bay and f"bay {a.bay}", a.phase))),
+            kind=", ".join(
+                filter(None, (a.kind, a.bay and f"bay {a.bay}", a.phase and f"phase {a.phase}"))
+            ),
             grade=a.grade,
             summary=headline(a),
             action=a.action,
