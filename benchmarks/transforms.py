@@ -1,6 +1,7 @@
-"""The ROCKET family and the decompositions beside the fastest of their peers, on one thread."""
+"""The transforms beside the fastest of their peers, on one thread."""
 
 import json
+import runpy
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,16 @@ from pathlib import Path
 import numpy as np
 from harness import Result, best_time
 
-from creepage.transforms import MiniRocket, MultiRocket, Rocket, ceemdan, emd, ewt, vmd
+from creepage.transforms import (
+    MiniRocket,
+    MultiRocket,
+    Rocket,
+    ceemdan,
+    emd,
+    ewt,
+    vmd,
+    window_features,
+)
 
 HERE = Path(__file__).parent
 PEERS = [HERE.parent / ".venv-peers/bin/python", HERE / "peers/time_transforms.py"]
@@ -32,6 +42,10 @@ def run(folder, scale):
     for count, samples in ((2000, 100), (200, 5000)):
         X = _windows(count * scale, samples)
         yield _compare(folder, "ewt", partial(ewt, X), X, 20, "")
+    X = _windows(50_000 * scale, 100)[:, 0]
+    plain = runpy.run_path(HERE.parent / "tests/plain_features.py")["plain_features"]
+    ours_s, peer_s = (best_time(partial(f, X, 667.0)) for f in (window_features, plain))
+    yield Result(f"`window_features`, {len(X):,} × 100", ours_s, "SciPy and PyWavelets", peer_s, 10)
 
 
 def _one_by_one(decompose, X):
