@@ -1,14 +1,17 @@
-"""A small simulated substation, from its recordings to its report."""
+"""A small simulated substation, from its recordings and readings to its report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from creepage.diagnosis import diagnose_files, make_plan
+from creepage.assessment import assess_table
+from creepage.diagnosis import Run, diagnose_files, make_plan
+from creepage.report.assessments import assessment_entries, assessment_rows, tally_text
 from creepage.report.findings import finding_entries, finding_rows
-from creepage.report.page import Entry, Page, write_page
+from creepage.report.page import Page, write_page
 from creepage.report.spreadsheet import write_csv
 from creepage.simulate import simulator
+from creepage.simulate.fleet import simulate_fleet, write_fleet
 
 SUBSTATION = {
     "leakage": {
@@ -22,9 +25,12 @@ SUBSTATION = {
         "bay-3-bushing": "tracking",
         "bay-3-breaker": "air_leak",
     },
-    "arrester": {"bay-1-arrester-a": "healthy", "bay-1-arrester-b": "moist"},
+    "discharge": {"generator-bar-12": "void_and_corona", "spare-bar-ramp": "ramp"},
+    "fibre": {"generator-slot-7": "slot"},
+    "arrester": {"transformer-arrester-a": "healthy", "transformer-arrester-b": "moist"},
 }
 """For each method, its assets with their true conditions."""
+_ARRESTER_BAYS = 4
 
 
 @dataclass(frozen=True)
@@ -34,33 +40,40 @@ class Demo:
 
 
 def run_demo(folder: Path, on_done: Callable[[], None] = lambda: None) -> Demo:
-    """Simulate, diagnose and report. `on_done` is called after each method."""
-    entries: list[Entry] = []
-    failures: list[str] = []
-    rows = []
-    for method, assets in SUBSTATION.items():
-        paths = [
-            simulator(method).save(folder / "simulated" / method / asset, condition, seed)
-            for seed, (asset, condition) in enumerate(assets.items())
-        ]
-        run = diagnose_files(make_plan(method), paths, for_report=True, jobs=1)
-        entries += finding_entries(run)
-        failures += run.failures
-        rows += finding_rows(run)
+    """Simulate, diagnose, assess and report. `on_done` is called after each method."""
+    simulated, runs = folder / "simulated", []
+    for method in SUBSTATION:
+        runs.append(_simulate_and_diagnose(method, simulated / method))
         on_done()
+    fleet = simulate_fleet(_ARRESTER_BAYS)
+    work = assess_table(write_fleet(simulated / "arrester-readings.csv", fleet))
+    faults = dict(zip(fleet.truth["asset"], fleet.truth["fault"], strict=True))
     page = Page(
         title="A simulated substation",
-        entries=tuple(entries),
-        failures=tuple(failures),
+        intro=(
+            f"Recordings by {len(runs)} methods, and a work list from five years of arrester "
+            f"readings: {tally_text(work.assessments)}",
+        ),
+        entries=(*(e for run in runs for e in finding_entries(run)), *assessment_entries(work)),
+        failures=tuple(failure for run in runs for failure in run.failures),
         record={
-            f"Simulated as, {method}": "; ".join(
-                f"{name}: {truth}" for name, truth in assets.items()
+            f"Simulated as, {kind}": "; ".join(
+                f"{a}: {truth}" for a, truth in true.items() if truth
             )
-            for method, assets in SUBSTATION.items()
+            for kind, true in (SUBSTATION | {"work list": faults}).items()
         },
         simulated=True,
     )
     report = folder / "demo-report.html"
     write_page(report, page)
-    write_csv(folder / "demo-findings.csv", rows)
+    write_csv(folder / "demo-findings.csv", [row for run in runs for row in finding_rows(run)])
+    write_csv(folder / "demo-work-list.csv", assessment_rows(work))
     return Demo(page, report)
+
+
+def _simulate_and_diagnose(method: str, folder: Path) -> Run:
+    paths = [
+        simulator(method).save(folder / asset, condition, seed)
+        for seed, (asset, condition) in enumerate(SUBSTATION[method].items())
+    ]
+    return diagnose_files(make_plan(method), paths, for_report=True, jobs=1)

@@ -71,7 +71,7 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     measurement = Measurement(
         summary=f"Cannot assess. {obstacle.reason}"
         if obstacle
-        else _summary(current, mains, state, shape, episodes),
+        else _summary(current, mains, likely, shape, episodes),
         indicators=leakage_indicators(
             current, mains_hz, halves, episodes, shape, arcing=state == states.ARCING
         ),
@@ -152,7 +152,7 @@ def _flags(mains: Mains | None, shape: Shape | None) -> dict[str, str]:
 def _summary(
     current: CheckedSignal,
     mains: Mains | None,
-    state: str | None,
+    likely: tuple[Candidate, ...],
     shape: Shape | None,
     episodes: Episodes,
 ) -> str:
@@ -162,10 +162,13 @@ def _summary(
     text = f"{rms} RMS, {bound}{peak} peak, {supply}"
     if episodes.level_a is not None and len(episodes):
         text += f", in {len(episodes):,} episode{'s' * (len(episodes) > 1)}"
-    if state is None:
+    if not likely:
         return f"{text}."
+    words = states.WORDS[likely[0].cause]
+    if likely[0].cause == states.DRY and len(likely) > 1:
+        words += f", but perhaps {states.WORDS[likely[1].cause]}"
     sure = shape is not None and shape.resistive_share is not None
-    return f"{text}. {'Likely' if sure else 'Possible'} state: {states.WORDS[state]}."
+    return f"{text}. {'Likely' if sure else 'Possible'} state: {words}."
 
 
 def _observations(
