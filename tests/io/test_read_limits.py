@@ -87,7 +87,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
 def test_too_many_channels_or_columns(tmp_path):
     (tmp_path / "a.cfg").write_text(comtrade_cfg("ASCII").replace("1A", "9000000000A"))
     (tmp_path / "a.dat").write_text("1,0,0,0\n")
-    (tmp_path / "a.csv").write_text(("1.5," * 30_000 + "\n") * 3)
+    (tmp_path / "a.csv").write_text(("1.5," * 30_000 + "\n") * 20)
     for name in ("a.cfg", "a.csv"):
         with pytest.raises(InputError, match="above the limit"):
             creepage.read(tmp_path / name)

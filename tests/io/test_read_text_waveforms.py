@@ -100,6 +100,14 @@ def test_any_text_gives_samples_or_a_message_of_our_own(read, text):
         ["Sample rate: 2 kHz", "n,x", *rows(range(400), SIGNAL)],
         ["# fs = 2000", *rows(SIGNAL)],
         ["Sample interval (ms),0.5", "", *rows(range(1, 401), SIGNAL)],
+        ["ms,mA", *rows(TIMES * 1e3, SIGNAL)],
+        ["timeMs,x", *rows(TIMES * 1e3, SIGNAL)],
+        ["Rate;2.000 Hz", "n;x", *(f"{n};{x}".replace(".", ",") for n, x in enumerate(SIGNAL))],
+        ["Size,400", "HResolution,5e-4", "VUnit,A", "HUnit,s", *rows([""] * 400, SIGNAL)],
+        ["TIMESTAMP,RECORD,x", "TS,RN,mA", ",,Smp", *rows(STAMPS, range(400), SIGNAL)],
+        ["time,x", *rows(map(pd.Timedelta, STAMPS - STAMPS[0]), SIGNAL)],
+        [f'"{line}"' for line in ["t,x", *rows(TIMES, SIGNAL)]],
+        [",".join(map(str, row)) for row in (TIMES, SIGNAL)],
         ["x,time (s)", *rows(SIGNAL, TIMES)],
         ["time (ms),x", *rows((TIMES * 1e3).astype(np.float32), SIGNAL)],
         pd.DataFrame({"time_s": TIMES, "x": SIGNAL}).to_csv().splitlines(),
@@ -118,6 +126,7 @@ def test_ways_of_stating_time(read, lines):
 def test_seconds_are_assumed_only_of_an_even_non_integer_column(read):
     assert "time_assumed_seconds" in read(rows(TIMES, SIGNAL)).flags
     assert read(["time,x", *rows(range(0, 800, 2), SIGNAL)]).rate_hz is None
+    assert read(["time (ticks),x", *rows(TIMES, SIGNAL)]).rate_hz is None
     both = read(rows(SIGNAL, SIGNAL))
     assert (both.rate_hz, len(both.channels)) == (None, 2)
 
@@ -137,6 +146,16 @@ def test_lost_rows_are_a_gap(read, lost, counted):
     assert (recording.rate_hz, recording.segment_starts) == (RATE_HZ, (120,))
     assert "gaps" in recording.flags
     assert recording.elapsed_s([120]) == pytest.approx(TIMES[120 + lost])
+
+
+def test_a_change_of_rate_leaves_no_rate(read):
+    recording = read(["t (s),x", *rows(np.r_[TIMES[:370], TIMES[370] + 2 * TIMES[:30]], SIGNAL)])
+    assert (recording.rate_hz, list(recording.flags)) == (None, ["irregular_time"])
+
+
+def test_a_sensor_that_falls_silent_is_not_trimmed_away(read):
+    values = read(["t (s),x", *rows(TIMES, [*SIGNAL[:100], *[""] * 300])]).channels[0].values
+    assert np.count_nonzero(np.isnan(values)) == 300
 
 
 def test_appended_captures_are_kept_apart(read):

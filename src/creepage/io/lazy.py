@@ -106,7 +106,8 @@ class Matrix:
         """Part of one column. The last rows read are kept, since its neighbours often follow."""
         stop, step = min(stop, len(self)), max(1, TILE_VALUES // self.shape[1])
         only = slice(index, index + 1)
-        if self._transposed and (stop - start > step or self.shape[1] <= 64):
+        contiguous = self._transposed and (stop - start > step or self.shape[1] <= 64)
+        if contiguous or self.shape[1] == 1:
             return as_floats(self._cut(slice(start, stop), only)[:, 0])
         if stop - start > step:
             rows = (slice(at, min(at + step, stop)) for at in range(start, stop, step))

@@ -35,9 +35,8 @@ def checked_mat(path: Path) -> Path | io.BytesIO:
                 return path
             parts, size = [content[:_HEADER]], 0
             for kind, start, end in elements:
-                part = (
-                    content[start - 8 : end] if kind != _COMPRESSED else _expand(content[start:end])
-                )
+                packed = kind == _COMPRESSED
+                part = _expand(content[start:end]) if packed else content[start - 8 : end]
                 require_loadable(size := size + len(part), path)
                 parts.append(part)
             _check_all(expanded := b"".join(parts), order)

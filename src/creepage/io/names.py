@@ -21,6 +21,9 @@ AXIS_KEYS = frozenset({"x", "xaxis", "xvalue"})
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d\u3010\u3011", "()[][]")
 _BRACKETED = re.compile(r"(.*?)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])", re.DOTALL)
 _SUFFIXED = re.compile(r"(.+?)(\s+in\s+|\s*[/,]\s*|[_ ]+)([^\s_/,]+)", re.DOTALL)
+_TIME_AND_UNIT = re.compile(r"(?i)(time|timestamp|elapsed)[_ ]?([mun]s|millis|micros|nanos|sec)")
+_BARE_UNIT = re.compile(r"[munµμ]s|[munµμk][AV]|[pn]C|(?i:(milli|micro|nano)seconds)")
+"""A name that can only be a unit; a lone A or V may name a channel."""
 _BARE_UNIT_AFTER = {
     "A": re.compile(r"current|strom|leakage|^i$", re.IGNORECASE),
     "V": re.compile(r"voltage|spannung|^[uv]$", re.IGNORECASE),
@@ -64,6 +67,12 @@ def split_unit(name: str) -> tuple[str, str | None]:
     if found := _BRACKETED.fullmatch(name):
         unit = (found[2] or found[3] or "").strip()
         return (found[1], unit) if is_unit(unit) else (name, None)
+    if found := _TIME_AND_UNIT.fullmatch(name):
+        return found[1], {"millis": "ms", "micros": "us", "nanos": "ns"}.get(
+            found[2].lower(), found[2]
+        )
+    if _BARE_UNIT.fullmatch(name):
+        return name, name
     found = _SUFFIXED.fullmatch(name)
     if found and _is_unit_suffix(*found.groups()):
         return found[1], found[3]

@@ -38,6 +38,8 @@ def read_table_recording(path: Path, options: ReadOptions) -> Recording:
     if axes.clock is None and len(signals) > 1 and _is_frequency(first := next(iter(signals))):
         raise InputError(f"{path} holds no waveform: {first} makes it a table over frequency.")
     length = max(map(filled_length, signals.values()))
+    # An oscilloscope may end on a time without a value. More is a sensor that fell silent.
+    length = length if len(table) - length <= 2 else len(table)
     timing = axes.timing(length, stated_rate_hz(table.settings), options.rate_hz)
     if timing.times_s is not None and _is_pulse_list(list(signals), timing.times_s):
         timing = irregular_timing(timing.times_s).flagged(timing.assumptions)

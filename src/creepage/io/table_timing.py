@@ -23,6 +23,7 @@ Values = NDArray[np.float64]
 
 _DURATION = re.compile("dur|width|rise|fall|delay|period|interval")
 _CALENDAR = re.compile("date|datum|stamp|stempel|unix|epoch|utc")
+_UNKNOWN_TIME = re.compile(r"(?i)(t|time|zeit) ?[(\[]")
 _DAY_S = 86400
 
 
@@ -54,6 +55,10 @@ class Axes:
         self._require_one_rate(clock)
         times = self.times[clock][:length]
         unit = parse_unit(clock.unit or (clock.key if clock.key.startswith("sec") else None))
+        if unit is None and clock.key not in TIME_KEYS and _UNKNOWN_TIME.match(clock.label):
+            return Timing(
+                stated_hz, notes=(f"The unit of {clock} is unknown, so it gives no rate.",)
+            )
         if unit is None:
             return timing_of_unitless(ArraySamples(times), stated_hz, str(clock))
         return timing_of(times if unit.factor == 1 else times * unit.factor, stated_hz)
@@ -99,7 +104,9 @@ def _is_time(column: Column) -> bool:
         return leads or column.key in TIME_KEYS
     # A capital T further right is a temperature.
     named = column.key in TIME_KEYS and (column.name != "T" or column.position == 1)
-    return named and unit is None
+    return (named and unit is None) or bool(
+        _UNKNOWN_TIME.match(column.label) and column.position == 1
+    )
 
 
 def _counts_rows(column: Column, values: Values, timed: bool) -> bool:

@@ -208,6 +208,8 @@ def _rounded_step(times: Times) -> tuple[float, float] | None:
     span, largest = float(times[-1] - times[0]), float(steps.max())
     changes = np.flatnonzero(steps)
     repeats = len(changes) < len(steps)
+    if 0 < len(steps) - len(changes) <= 2:
+        return None
     if repeats:
         # With a fixed count of significant digits, the stairs grow with the time itself.
         resolution = min(largest, max(float(steps[changes].min()), float(np.abs(times).max()) / 99))
@@ -236,7 +238,9 @@ def _step_between_breaks(times: Times) -> tuple[float, float, NDArray[np.intp]]:
     else:
         broken = (steps < 0) | (steps > 1.5 * np.median(np.abs(steps[steps != 0])))
     starts = np.flatnonzero(broken) + 1
-    if len(starts) * _LEAST_MEAN_RUN > len(times):
+    # Many breaks in a row are another rate.
+    in_a_row = (starts[_LEAST_MEAN_RUN:] - starts[:-_LEAST_MEAN_RUN] == _LEAST_MEAN_RUN).any()
+    if in_a_row or len(starts) * _LEAST_MEAN_RUN > len(times):
         return 0.0, 0.0, starts
     step = float(steps[~broken].mean())
     slack = max(step, 1.5 * float(steps[~broken].max()) if typical <= 0 else 0.0)

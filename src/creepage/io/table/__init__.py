@@ -9,6 +9,7 @@ from creepage.io.failures import reading, require_file
 from creepage.io.limits import require_loadable
 from creepage.io.settings import simulated_flag
 from creepage.io.table.delimited import parse_text
+from creepage.io.table.kinds import TEXT, column_kind
 from creepage.io.table.mapping import mapped
 from creepage.io.table.model import Column, Table
 
@@ -23,7 +24,7 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     with reading(path):
         require_file(path)
         require_loadable(path.stat().st_size, path)
-        table = _read_by_signature(path, options)
+        table = _split_again(_read_by_signature(path, options))
     texts = (*table.preamble, table.columns[0].name if table.columns else None)
     table = replace(table, flags={**table.flags, **simulated_flag(texts)})
     return mapped(table, options.columns) if options.columns else table
@@ -42,3 +43,15 @@ def _read_by_signature(path: Path, options: TableOptions) -> Table:
 
         return read_parquet(path, options)
     return parse_text(decode(path.read_bytes(), options.encoding, path), str(path), options)
+
+
+def _split_again(table: Table) -> Table:
+    """A spreadsheet that opened text with the wrong separator saves each line as one cell."""
+    if len(table.columns) != 1 or column_kind(table.columns[0].cells) != TEXT:
+        return table
+    (column,) = table.columns
+    first = str(column.cells[0].as_py())
+    if not any(0 < (column.name or "").count(mark) == first.count(mark) for mark in ";,"):
+        return table
+    lines = [*table.preamble, column.name or "", *table.text(column), ""]
+    return parse_text("\n".join(lines), table.source, table.options)

@@ -1,6 +1,5 @@
 """A block of cells and its header, made into a table."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
 from creepage.io.names import key_of, split_unit
+from creepage.io.table.block import Block
 from creepage.io.table.cells import from_numpy, is_filled, to_mask
 from creepage.io.table.header import Header
 from creepage.io.table.kinds import EMPTY, Row, cell_at, kind_of, unit_in
@@ -17,18 +17,6 @@ from creepage.io.table.layout import Body
 from creepage.io.table.model import Column, Table
 
 _MOST_FOOTER_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Block:
-    """Every row from the first of the data to the end of the file, by columns."""
-
-    cells: list[pa.ChunkedArray]
-    lines: NDArray[np.int64]
-
-    def row(self, index: int) -> Row:
-        values = (column[index].as_py() for column in self.cells)
-        return ["" if value is None else str(value).strip() for value in values]
 
 
 def make_column(position: int, name: str, unit: str | None, cells: pa.ChunkedArray) -> Column:

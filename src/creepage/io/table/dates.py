@@ -42,6 +42,7 @@ _MONTHS = {
     if name[:length] != "jui"
 }
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|de|at)\b")
+_ELAPSED_DAYS = re.compile(r"(\d{1,4} days?)?")
 _ORDERS = ("dmy", "mdy", "ymd")
 _YEARS = range(1900, 2200)
 _UNIX_DAY_ZERO, _EXCEL_DAYS_TO_1970 = date(1970, 1, 1).toordinal(), 25569
@@ -51,7 +52,7 @@ _NOT_A_DATE = "is not a date; write it as 2024-01-31 or 2024-01-31 14:30"
 
 def is_date(cell: str) -> bool:
     found = re.match(_STAMP, unicodedata.normalize("NFKC", cell))
-    if found is None or (found["hour"] and not found["day"]):
+    if found is None or (found["hour"] and _ELAPSED_DAYS.fullmatch(found["day"])):
         return found is not None
     return bool(_readings(f"{found['day']} {found['year'] or ''}".strip()))
 
@@ -161,8 +162,8 @@ def _offset_minutes(offset: str) -> int:
 
 def _day_numbers(texts: list[str], order: str | None, relative: bool) -> list[int]:
     """Days since 1970, in the one order of day and month that fits the whole column."""
-    if relative and texts == [""]:
-        return [0]
+    if relative and all(map(_ELAPSED_DAYS.fullmatch, texts)):
+        return [int(text.partition(" ")[0] or 0) for text in texts]
     readings, orders = [], [order] if order else list(_ORDERS)
     for row, text in enumerate(texts):
         readings.append(_readings(text))

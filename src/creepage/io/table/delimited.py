@@ -1,28 +1,25 @@
-"""Delimited text. The layout is found from a sample, and Arrow parses the block."""
+"""Delimited text: its layout is found from a sample of its lines."""
 
 import io
 import re
-from itertools import islice, pairwise
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
+from itertools import islice
 
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
+from creepage.io.lazy import MOST_TABLE_COLUMNS
 from creepage.io.limits import MOST_COLUMNS, require_within
-from creepage.io.table.assembly import Block, table_of
-from creepage.io.table.cells import decimal_mark, from_numpy, is_number, stated_decimal, to_array
+from creepage.io.table.assembly import table_of
+from creepage.io.table.block import parse_block
+from creepage.io.table.cells import decimal_mark, stated_decimal
 from creepage.io.table.header import header_of
-from creepage.io.table.kinds import NUMBER, Row, cell_at
+from creepage.io.table.kinds import NUMBER, cell_at
 from creepage.io.table.layout import SAMPLED_ROWS, body_of, split_head
 from creepage.io.table.model import Table
 from creepage.io.table.separator import NAMES, SPACES, find_separator, split_line
 
 _SAMPLED_BYTES = 200_000
 _FILLED = re.compile(rb"[^\s,;].*")
-_LONG_ROW = re.compile(rb"\s*(?:[-+.\deE]++(?:[,;\t ] *+|\s*$)){64,}+\s*")
+_LONG_ROW = re.compile(rb" *(?:[-+.\deE]++[,;\t ] *+){128}")
 
 
 def parse_text(text: str, place: str, options: TableOptions) -> Table:
@@ -39,11 +36,13 @@ def parse_text(text: str, place: str, options: TableOptions) -> Table:
     above, first_rows = split_head(rows, body, place)
     header = header_of(above, first_rows, body, spaced=separator == SPACES)
     offset = sum(map(len, islice(io.BytesIO(data), len(above))))
-    block = _parse_block(data[offset:], len(above) + 1, separator, body.width, header.names, place)
+    block = parse_block(data[offset:], len(above) + 1, separator, body.width, header.names, place)
     numbers = [i for i, kind in body.typed.items() if kind == NUMBER]
     decimal = decimal or decimal_mark(
         cell_at(row, i) for row in sample if body.is_data(row) for i in numbers[:50]
     )
+    if decimal:
+        header.settings = {k: _ungrouped(v, decimal) for k, v in header.settings.items()}
     how = f"Cells are separated by {NAMES[separator]}" if body.width > 1 else "One column"
     return table_of(
         block,
@@ -58,8 +57,15 @@ def parse_text(text: str, place: str, options: TableOptions) -> Table:
     )
 
 
+def _ungrouped(setting: float | str, decimal: str) -> str:
+    """`10.000 Hz` is ten thousand in a file with decimal commas."""
+    group = "." if decimal == "," else ","
+    grouped = re.match(rf"[1-9]\d{{0,2}}([{group}]\d{{3}})+(?!\d)", str(setting))
+    return str(setting).replace(group, "") if grouped else str(setting)
+
+
 def _lines_of(text: str, place: str) -> bytes:
-    """UTF-8 with one kind of line end. A lone row of many numbers becomes a column."""
+    """UTF-8 with one kind of line end. A few rows of many numbers become columns."""
     data = text.lstrip("\ufeff").encode(errors="replace").rstrip(b"\0\x1a")
     if b"\0" in data:
         raise InputError(
@@ -68,9 +74,12 @@ def _lines_of(text: str, place: str) -> bytes:
         )
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.find(b"\n", 0, -2) < 0 and _LONG_ROW.fullmatch(data):
-        marks = b";\t " if re.search(rb"[;\t]", data) else b",;\t "
-        return b"\n".join(data.translate(bytes.maketrans(marks, b" " * len(marks))).split()) + b"\n"
+    lines = data.strip().split(b"\n", MOST_TABLE_COLUMNS) if _LONG_ROW.match(data) else []
+    if 0 < len(lines) <= MOST_TABLE_COLUMNS:
+        marks = b";\t" if re.search(rb"[;\t]", data) else b","
+        rows = [line.translate(bytes.maketrans(marks, b" " * len(marks))).split() for line in lines]
+        if len(set(map(len, rows))) == 1:
+            return b"".join(b";".join(cells) + b"\n" for cells in zip(*rows, strict=True))
     return data
 
 
@@ -85,104 +94,3 @@ def _sample(data: bytes) -> list[str]:
         count = min(count, max(4, _SAMPLED_BYTES // len(lines[-1])))
         start = data.find(b"\n", max(found.end(), len(data) * len(lines) // count)) + 1 or len(data)
     return lines
-
-
-def _parse_block(
-    data: bytes, first_line: int, separator: str, width: int, names: Row, place: str
-) -> Block:
-    if not data.strip():
-        raise InputError(f"{place} has no rows of data.")
-    if b'"' in data and separator != SPACES:
-        data = re.sub(rb"(?<=[%s\n]) +\"" % re.escape(separator).encode(), b'"', data)
-        # pandas writes a missing value in a single column as "", and it is a sample.
-        data = re.sub(rb'(?m)^""$', b"nan", data) if width == 1 else data
-    if separator == SPACES:
-        data = _single_spaced(data)
-    refused: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        refused[row.number - 1] = row.text
-        return "skip"
-
-    ids = [str(index) for index in range(width)]
-    cells = pyarrow.csv.read_csv(
-        pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
-        pyarrow.csv.ReadOptions(column_names=ids, use_threads=False, block_size=1 << 24),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(ids, pa.string())),
-    ).columns
-    for index, text in refused.items():
-        if "\n" in text:
-            _require_closed_quotes(text, separator, f"{place}, line {first_line + index}")
-    uneven = {index: split_line(text, separator) for index, text in refused.items()}
-    named = len(names) if separator != SPACES else min(len(names), width + 20)
-    cells = _with_uneven_rows(cells, uneven, max(width, named))
-    block = Block(cells, np.arange(first_line, first_line + len(cells[0]), dtype=np.int64))
-    if b'"' in data:
-        block = _counting_line_breaks(block, separator, place)
-    first = {0: split_line(data[: data.find(b"\n")].decode(errors="ignore"), separator)}
-    for index, row in (first | uneven).items():
-        limit = max(named, width * (index in uneven))
-        _require_fit(row, limit, separator, f"{place}, line {block.lines[index]}")
-    return block
-
-
-def _single_spaced(data: bytes) -> bytes:
-    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n" * (data[-1:] != b"\n"), "u1")
-    codes = codes[1:][(codes[1:] != 32) | (codes[:-1] > 32)]
-    return codes.tobytes().replace(b" \n", b"\n")
-
-
-def _with_uneven_rows(
-    cells: list[pa.ChunkedArray], uneven: dict[int, Row], width: int
-) -> list[pa.ChunkedArray]:
-    """Put back the rows that Arrow refused for their length, padded or cut to `width`."""
-    even = len(cells[0])
-    cells += [pa.chunked_array([pa.nulls(even, pa.string())])] * (width - len(cells))
-    if not uneven:
-        return cells
-    order, aside = np.empty(even + len(uneven), np.int64), np.zeros(even + len(uneven), bool)
-    aside[list(uneven)] = True
-    order[~aside], order[aside] = np.arange(even), np.arange(even, len(order))
-    extras = (to_array([cell_at(row, i) for row in uneven.values()]) for i in range(width))
-    joined = (pa.chunked_array([*c.chunks, extra]) for c, extra in zip(cells, extras, strict=True))
-    return [column.take(from_numpy(order)) for column in joined]
-
-
-def _counting_line_breaks(block: Block, separator: str, place: str) -> Block:
-    """A quoted cell may hold line breaks, which move every later row down."""
-    lines = block.lines.copy()
-    for cells in block.cells:
-        if pc.any(pc.match_substring(cells, "\n")).as_py():
-            breaks = np.array(pc.count_substring(cells, "\n").fill_null(0))
-            lines += np.cumsum(breaks) - breaks
-            for row in np.flatnonzero(breaks).tolist():
-                where = f"{place}, line {lines[row]}"
-                _require_closed_quotes(cells[row].as_py(), separator, where)
-    return Block(block.cells, lines)
-
-
-def _require_closed_quotes(text: str, separator: str, place: str) -> None:
-    """A stray quotation mark would swallow the rows below it."""
-    for line in text.split("\n", 3)[1:3]:
-        cells = [cell.strip() for cell in line.split(separator)]
-        if any(map(is_number, cells)) or (len(cells) > 1 and text.count("\n") > 5):
-            raise InputError(f'{place}: a quotation mark (") is not closed; remove or close it.')
-
-
-def _require_fit(row: Row, width: int, separator: str, place: str) -> None:
-    """A value beyond the last column means that the values before it may have slipped."""
-    if not width or not cell_at(row, width) or row[0].startswith("#"):
-        return
-    split_number = separator == "," and any(
-        re.fullmatch(r"[-+]?\d+", whole) and re.match(r"\d+(\.\d+)?(e|$)", part, re.IGNORECASE)
-        for whole, part in pairwise(row)
-    )
-    if split_number or (is_number(row[width]) and any(map(is_number, row[:width]))):
-        hint = "Write decimals with a point, or quote them" if split_number else "Correct the line"
-        raise InputError(f"{place} has {len(row)} cells where {width} are expected. {hint}.")

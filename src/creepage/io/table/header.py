@@ -20,6 +20,7 @@ _COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*(?=[^\s#%])")
 _PAIR = re.compile(r"([^:=]{1,80})[:=]\s*(.+)")
 _NAME_AND_UNIT = re.compile(r"[^\s(\[]+(?:\s?[(\[][^()\[\]]*[)\]])?|\S+")
 _NOT_UNITS = {"", "-", "sequence", "unit", "units", "einheit", "1"}
+_TIME_UNIT_KEYS = ("horizontalunits", "horizontalunit", "hunit", "xunit", "xunits")
 _SEARCHED_ROWS = 12
 
 
@@ -47,7 +48,7 @@ def header_of(above: list[Row], first_rows: list[Row], body: Body, spaced: bool)
     if named is not None:
         header.names = cleaned[named]
         for row in cleaned[named + 1 :]:
-            if _is_units(row, body):
+            if _is_units(row, body) and key_of(row[0]) not in _TIME_UNIT_KEYS:
                 _take_units(header, row, body)
         header.rows += rows[named - len(cleaned) :]
         del rows[named - len(cleaned)]
@@ -81,7 +82,9 @@ def _names_row(rows: list[Row], body: Body) -> int | None:
     """The nearest row of names; a row of units counts only if there is no other."""
     found = None
     for index in reversed(range(len(rows))):
-        if _is_names(rows[index], body):
+        # Data loggers say below the units how each column was averaged.
+        below_units = index > 1 and not rows[index][0] and _is_units(rows[index - 1], body)
+        if _is_names(rows[index], body) and not (below_units and rows[index - 1][0]):
             if not _is_units(rows[index], body):
                 return index if found is None or len(body.used) > 1 or index == found - 1 else found
             found = index if found is None else found
@@ -94,9 +97,10 @@ def _is_names(row: Row, body: Body) -> bool:
     cells = [cell for index in body.used if (cell := cell_at(row, index))]
     if len(cells) < max(min(2, len(body.used) - (row[0] == "")), len(body.used) / 2, 1):
         return False
-    if cells[0].endswith((":", "=")) or (_PAIR.fullmatch(cells[0]) and len(cells) < 3):
+    lead = re.sub(r"[(\[].*", "", cells[0])
+    if cells[0].endswith((":", "=")) or (_PAIR.fullmatch(lead) and len(cells) < 3):
         return False
-    if key_of(cells[0]) in UNIT_KEYS:
+    if key_of(row[0]) in (*UNIT_KEYS, *_TIME_UNIT_KEYS):
         return False
     worded = sum(kind_of(cell) == TEXT for cell in cells)
     numbered = key_of(split_unit(cells[0])[0]) in TIME_KEYS | AXIS_KEYS and cells[-1].isdecimal()
@@ -172,6 +176,7 @@ def _complete_from_preamble(header: Header, body: Body) -> None:
             header.units.setdefault(index, unit)
     if len(signals) == 1 and not units:
         header.units.setdefault(signals[0], stated_signal_unit(header.settings) or "")
-    if unit := stated_unit(cell_at(by_key.get("horizontalunits", []), 1)):
+    time_units = next((by_key[key] for key in _TIME_UNIT_KEYS if key in by_key), [])
+    if unit := stated_unit(cell_at(time_units, 1)):
         for index in body.typed.keys() - set(signals):
             header.units.setdefault(index, unit)

@@ -40,7 +40,8 @@ class Body:
     def matches(self, row: Row) -> bool:
         if not self.typed:
             return all(cell_at(row, index) for index in self.used) and not is_comment(row)
-        return all(kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
+        typical = (kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
+        return all(typical) and not self.is_labelled(row)
 
     def has_values(self, row: Row) -> bool:
         return any(kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
@@ -48,7 +49,8 @@ class Body:
     def is_labelled(self, row: Row) -> bool:
         """Whether words lead the row where the data has a value: a setting, a name or a sum."""
         first = self.used[0]
-        return first in self.typed and is_label(cell_at(row, first))
+        leading = (0, 1) if first == 1 else (first,)
+        return first in self.typed and any(is_label(cell_at(row, index)) for index in leading)
 
     def is_data(self, row: Row) -> bool:
         """Data, even with gaps or a mistyped cell, as opposed to a title or a footer."""

@@ -14,7 +14,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
 from creepage.io.limits import MOST_SHEET_CELLS, require_loadable, require_within
-from creepage.io.table.assembly import Block, table_of
+from creepage.io.table.assembly import table_of
+from creepage.io.table.block import Block
 from creepage.io.table.cells import from_numpy, stated_decimal, to_array
 from creepage.io.table.header import header_of
 from creepage.io.table.layout import SAMPLED_ROWS, body_of, split_head

@@ -5,6 +5,7 @@ Here its segment parser is run once over the file, and only a few numbers per se
 """
 
 import io
+import math
 import struct
 from array import array
 from dataclasses import dataclass, field
@@ -117,7 +118,9 @@ def _keep_properties(index: Index, by_path: dict[str, Any], position: int) -> No
         properties = dict(pairs)
         known = index.properties.setdefault(path, {})
         step = properties.get("wf_increment")
-        if step is not None and not np.isclose(step, known.get("wf_increment", step), 1e-3, 0):
+        if step is not None and not math.isclose(
+            step, known.get("wf_increment", step), rel_tol=1e-3
+        ):
             raise InputError(f"The TDMS channel {path} changes its rate; save each part alone.")
         known.update(properties)
         if isinstance(stamp := properties.get("wf_start_time"), TdmsTimestamp):
