@@ -60,11 +60,11 @@ def find_pulses(samples: Samples, rate_hz: float, threshold: float | None = None
     cleaned = remove_interference(samples, rate_hz)
     level = threshold or max(THRESHOLD_RATIO * cleaned.noise, _LEAST_LEVEL)
     found, count, done = [], 0, 0
-    held: Floats = np.empty(0, np.float32)
     step = _BLOCKS_AT_ONCE * block_samples()
     for start in range(0, len(samples), step):
         stop = min(start + step, len(samples))
-        values, origin = np.concatenate([held, cleaned.read(start, stop)]), start - len(held)
+        origin = max(0, done - _LONGEST_PAUSE)
+        values = cleaned.read(origin, stop)
         at = np.flatnonzero(np.abs(values[done - origin :]) > level) + (done - origin)
         firsts = _join(values, at, level)
         # Whatever may still be ringing waits for the next block.
@@ -76,7 +76,6 @@ def find_pulses(samples: Samples, rate_hz: float, threshold: float | None = None
         positions, measures = _measure(values, at[:end], firsts[:closed], level)
         found.append((positions + origin, measures))
         done = origin + (int(at[end]) if end < len(at) else len(values))
-        held = values[max(0, done - origin - _LONGEST_PAUSE) :]
         if (count := count + positions.shape[1]) > MOST_PULSES:
             raise InputError(
                 f"The signal holds more than {MOST_PULSES:,} pulses, which is the limit; "
