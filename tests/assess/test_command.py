@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 from creepage.assess import comparison
+from creepage.core.profile import Check, Condition, HistoryRules, Quantity
 from creepage.report import assessments
 
 KEYS = {
@@ -24,6 +28,16 @@ def small(rows, table):
         rows("new", resistive=[100]),
         rows("=<b>bad</b>", resistive=[100, 100, 210, 210, 210], remark="?"),
     )
+
+
+def test_the_manual_names_every_profile_key_and_its_example_runs(cli, table):
+    manual = (Path(__file__).parents[2] / "docs" / "assess.md").read_text("utf-8")
+    keys = {
+        key for model in (HistoryRules, Quantity, Condition, Check) for key in model.model_fields
+    }
+    assert [key for key in keys if f"`{key}" not in manual] == []
+    example = re.search(r"```\n(asset,time.*?)```", manual, re.DOTALL)[1]
+    assert cli("assess", table(example), "--json").json[0]["grade"] >= "D"
 
 
 def test_json_is_strict_and_worst_first(cli, small):

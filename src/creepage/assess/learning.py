@@ -41,7 +41,7 @@ def learn(
         prior_weight=prior_weight,
         item_quantile=item_quantile,
         thresholds=thresholds,
-        table=dict(zip(ROWS, map(tuple, table.reshape(-1, 5).tolist()), strict=True)),
+        table={name: tuple(row) for name, row in zip(ROWS, table.reshape(-1, 5), strict=True)},
         grade_rules=rules,
         failure_rules=failure_rules(kept, thresholds),
         outcomes=kept,
