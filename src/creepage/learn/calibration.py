@@ -15,11 +15,14 @@ def probabilities(scores: Floats, sharpness: float) -> Floats:
     return softmax(sharpness * np.where(np.isnan(scores), -np.inf, scores))
 
 
-def calibrate(scores: Floats, labels: NDArray[np.int64]) -> tuple[float, float]:
+def calibrate(
+    scores: Floats, labels: NDArray[np.int64], takes: NDArray[np.int64]
+) -> tuple[float, float]:
     """The best sharpness, and its loss with every class weighing the same.
 
     The targets stop short of 0 and 1, as in Platt's method, so that a few right answers do not
-    become certainty. Pieces whose own class has no score are ignored.
+    become certainty; `takes` says which pieces are of one recording and so count once. Pieces
+    whose own class has no score are ignored.
     """
     usable = np.isfinite(scores[np.arange(len(labels)), labels])
     if not usable.any():
@@ -27,7 +30,8 @@ def calibrate(scores: Floats, labels: NDArray[np.int64]) -> tuple[float, float]:
     scores, labels = scores[usable], labels[usable]
     scored, sizes = np.isfinite(scores), np.bincount(labels)[labels, None]
     truth = labels[:, None] == np.arange(scores.shape[1])
-    doubt = 1 / (sizes + 2)
+    recordings = np.bincount(np.unique([labels, takes[usable]], axis=1)[0])
+    doubt = 1 / (recordings[labels, None] + 2)
     targets = np.where(truth, 1 - doubt, scored * doubt / (scored.sum(axis=1, keepdims=True) - 1))
     weighted = targets / sizes / len(np.unique(labels))
     losses = [-np.sum(weighted * np.log(probabilities(scores, s) + 1e-300)) for s in _SHARPNESSES]

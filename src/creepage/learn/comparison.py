@@ -55,7 +55,7 @@ class Comparison:
             for result in self.results:
                 others = cells.setdefault(result.recipe.without(factor, "most_windows"), {})
                 others[str(getattr(result.recipe, factor))] = result.figures["accuracy"]
-            levels = list(max(cells.values(), key=len))
+            levels = max((list(row) for row in cells.values()), key=len)
             whole = [[row[k] for k in levels] for row in cells.values() if row.keys() >= {*levels}]
             if len(levels) > 1 and len(whole) > 1:
                 found[factor] = levels, rank_methods(np.array(whole))
@@ -149,7 +149,8 @@ def compare(
 
 def _settle(recipes: Sequence[Recipe], holdout: Holdout) -> tuple[list[Recipe], dict[str, str]]:
     """Each distinct recipe fitted to the data under a name of its own, or why it cannot be."""
-    settled, failures, names = [], {}, set()
+    settled, failures = [], {}
+    names: set[str] = set()
     for recipe in {recipe.model_dump_json(): recipe for recipe in recipes}.values():
         if recipe.name in names:
             recipe = recipe.model_copy(update={"name": f"{recipe.name} ({len(names) + 1})"})

@@ -27,6 +27,7 @@ FAMILIES = {
         *("offset", "skewness", "kurtosis", "crest", "polarity"),
         *(f"quantile_{round(100 * q)}" for q in _QUANTILES),
         *("energy_centre", "energy_spread", "above_tenth", "above_half"),
+        "structure",
     ),
     "spectrum": (
         *(f"band_{band + 1}" for band in range(_BANDS)),
@@ -64,6 +65,7 @@ def describe(window: Floats, rate_hz: float | None, length: int) -> NDArray[np.f
             *np.log10(rms * np.array([1, sizes.max(), quantiles[1] + 1e-3])),
             np.arcsinh(window.mean() / rms) / 4,
             *_shape(wave, sizes, quantiles),
+            _structure(wave),
             *_colour(wave, spectrum, length),
             *_harmonics(spectrum, len(wave), rate_hz),
             *_modulation(wave, rate_hz, length),
@@ -117,6 +119,21 @@ def _moments(standardised: Floats) -> tuple[float, float]:
     return np.arcsinh(skewness) / 4, np.log10(kurtosis + 1) / 2
 
 
+def _structure(wave: Floats) -> float:
+    """Under zero where no test tells the window from white noise; each errs about once in 1,000.
+
+    The tests are for heavy tails, and for a line (Fisher) or a slope (Bartlett) in the
+    periodograms of the wave and of its square.
+    """
+    excesses = [0.1, (np.mean(wave**4) - 3) / (6 * np.sqrt(24 / len(wave)))]
+    for series, top in ((wave, _TOP), (wave**2, _TOP / 8)):
+        power = np.abs(np.fft.rfft(series)[1 : max(5, int(top * len(wave)))]) ** 2 + 1e-30
+        shares, count = power / power.sum(), len(power)
+        excesses.append(shares.max() / -np.expm1(np.log(1e-3 / count) / (count - 1)))
+        excesses.append(np.abs(np.cumsum(shares - 1 / count)).max() * np.sqrt(count) / 1.95)
+    return float(np.log10(max(excesses)) / 4)
+
+
 def _colour(wave: Floats, spectrum: NDArray[np.complex128], length: int) -> Iterator[float]:
     frequencies = np.fft.rfftfreq(len(wave))
     power = np.abs(spectrum) ** 2 * (frequencies <= _TOP) + 1e-30
@@ -134,7 +151,8 @@ def _bands(power: Floats, frequencies: Floats, length: int, count: int) -> Float
     places = np.interp(np.log(frequencies[1:]), centres, np.arange(count))
     lower, upper_share = places.astype(int), places % 1
     below = np.bincount(lower, power[1:] * (1 - upper_share), count + 1)
-    return (below + np.bincount(lower + 1, power[1:] * upper_share, count + 1))[:count]
+    above = np.bincount(lower + 1, power[1:] * upper_share, count + 1)
+    return np.add(below, above, dtype=np.float64)[:count]
 
 
 def _harmonics(

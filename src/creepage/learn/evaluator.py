@@ -21,9 +21,6 @@ Folds = tuple[int, ...]
 Stage = Callable[[str, int], Callable[[], None]]
 """Announces a stage and its number of steps, and gives the function to call after each."""
 
-_CLEARLY_BETTER = 0.02
-"""In log loss. A later recipe must beat an earlier one by this much."""
-
 
 def no_progress(description: str, steps: int) -> Callable[[], None]:
     return lambda: None
@@ -92,9 +89,13 @@ def choose(
     holdout: Holdout, scores: Sequence[Mapping[Folds, Floats]], without: Folds = ()
 ) -> tuple[int, float]:
     """The best of several recipes and its calibration, with no look at the folds in `without`."""
-    fits = [calibrate(out_of_fold(holdout, own, without), holdout.labels) for own in scores]
-    least = min(loss for _, loss in fits)
-    best = next(i for i, (_, loss) in enumerate(fits) if loss <= least + _CLEARLY_BETTER)
+    fits = [
+        calibrate(out_of_fold(holdout, own, without), holdout.labels, holdout.takes)
+        for own in scores
+    ]
+    # A later recipe must beat an earlier one by more than a few recordings' luck.
+    good_enough = min(loss for _, loss in fits) + 3 / len(holdout.labels)
+    best = next(i for i, (_, loss) in enumerate(fits) if loss <= good_enough)
     return best, fits[best][0]
 
 

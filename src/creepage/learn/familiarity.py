@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
-from creepage.learn.descriptors import FAMILIES
+from creepage.learn.descriptors import FAMILIES, NAMES
 from creepage.learn.scorers import State
 
 _SIZES = np.array([len(names) for names in FAMILIES.values()])
+_STRUCTURE = NAMES.index("structure")
 _LEAST_SPREAD = 0.1
 _BORROWED = 3
 """A class's spread counts that of all classes as this many recordings."""
@@ -26,11 +27,18 @@ _MOST_FOR_LIMIT = 300
 class Familiarity:
     state: State
 
-    def strangeness(self, descriptors: Floats) -> str | None:
-        """The family in which this recording is unlike the training data, if there is one."""
+    def strangeness(self, descriptors: Floats, *, any_level: bool = False) -> str | None:
+        """How this recording is unlike the training data, if it is."""
+        if descriptors[_STRUCTURE] < 0 and not self.state["knows_noise"]:
+            return "It cannot be told from white noise, which the training recordings could."
         distances = _distances(descriptors, self.state["examples"], self.state["spreads"])
+        if any_level:
+            distances[:, list(FAMILIES).index("level")] = 0
         nearest = distances[distances.max(axis=1).argmin()]
-        return None if nearest.max() <= self.state["limit"] else list(FAMILIES)[nearest.argmax()]
+        if nearest.max() <= self.state["limit"]:
+            return None
+        family = list(FAMILIES)[nearest.argmax()]
+        return f"It is unlike every training recording, most of all in its {family}."
 
 
 def fit_familiarity(
@@ -49,7 +57,9 @@ def fit_familiarity(
         for i in range(0, len(labels), 1 + len(labels) // _MOST_FOR_LIMIT)
     ]
     limit = np.clip(_MARGIN * np.quantile(nearest, 0.9), *_LIMITS)
-    state = {"examples": examples, "spreads": spreads, "limit": limit}
+    # A healthy asset may give nothing but noise.
+    knows_noise = (np.bincount(codes, examples[:, _STRUCTURE] < 0) / sizes).max() > 0.1
+    state = {"examples": examples, "spreads": spreads, "limit": limit, "knows_noise": knows_noise}
     return Familiarity({name: np.asarray(value, np.float32) for name, value in state.items()})
 
 

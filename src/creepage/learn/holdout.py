@@ -40,8 +40,10 @@ class Holdout:
     pieces: tuple[Piece, ...]
     labels: NDArray[np.int64]
     folds: NDArray[np.int64]
+    takes: NDArray[np.int64]
+    """The blocks of a recording, and its near copies, share a number."""
     sources: NDArray[np.int64]
-    """Pieces that are not independent of each other share a number."""
+    """The same, but for all that is in one group too."""
     split: str
     """The weakest kind of split that any class needed."""
     caveats: tuple[str, ...]
@@ -98,6 +100,7 @@ def plan_holdout(audit: Audit, seed: int) -> Holdout:
         tuple(pieces),
         labels[owners],
         folds,
+        families[owners],
         sources[owners],
         split,
         tuple(caveats),

@@ -79,6 +79,10 @@ class Model:
         )
         if signal.fault:
             return self.no_answer(recording, signal.fault)
+        remedy = f"pass --unit {card.unit} or its like, and --scale for a shunt or probe factor"
+        if card.unit and signal.unit not in (card.unit, None):
+            why = f"It is in {signal.unit}, but the model learnt from {card.unit}."
+            return self.no_answer(recording, why, f"If it is the same quantity, {remedy}.")
         notes = self._assumptions(recording.source, signal)
         samples = at_rate(signal, card.rate_hz)
         described, rows = (
@@ -86,9 +90,11 @@ class Model:
         )
         if not (len(described) and len(rows)):
             return self.no_answer(recording, "The signal is constant in every window.", *notes)
-        if family := self.familiarity.strangeness(described.mean(axis=0)):
-            why = f"It is unlike every training recording, most of all in its {family}."
-            return self.no_answer(recording, why, *notes)
+        unscaled = bool(card.unit) and signal.unit is None
+        if strange := self.familiarity.strangeness(described.mean(axis=0), any_level=unscaled):
+            return self.no_answer(recording, strange, *notes)
+        if unscaled:
+            raise InputError(f"{recording.source} states no unit, which the model needs; {remedy}.")
         chances = probabilities(self.scores(rows), card.sharpness)
         return self._prediction(recording, card.classes[chances.argmax()], chances, notes)
 
@@ -127,12 +133,6 @@ class Model:
     def _assumptions(self, place: str, signal: Signal) -> list[str]:
         rate_hz, unit = self.card.rate_hz, self.card.unit
         notes = [signal.flags[flag] for flag in _CARRIED_FLAGS if flag in signal.flags]
-        if unit and signal.unit != unit:
-            stated = f"is in {signal.unit}" if signal.unit else "states no unit"
-            raise InputError(
-                f"{place} {stated}, but the model learnt from {unit}; if it is the same "
-                "quantity, pass --unit, and --scale for a shunt or probe factor."
-            )
         if signal.unit and not unit:
             notes.append(f"The model knows no unit; these {signal.unit} are taken as written.")
         if rate_hz is None:

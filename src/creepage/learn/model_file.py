@@ -10,6 +10,7 @@ from creepage.core.errors import CreepageError, InputError
 from creepage.io.failures import require_file
 from creepage.io.limits import require_loadable
 from creepage.io.output import replacing
+from creepage.learn.descriptors import NAMES
 from creepage.learn.familiarity import Familiarity
 from creepage.learn.learner import Features, Head
 from creepage.learn.model import Card, Model
@@ -90,6 +91,7 @@ def _model_in(archive: zipfile.ZipFile, card: Card, path: Path) -> Model:
         Familiarity(part("familiarity")),
         probe["row"],
     )
+    model.familiarity.strangeness(np.ones(len(NAMES)))  # Fails here if its arrays do not fit.
     if not np.allclose(model.scores(model.probe), probe["scores"], rtol=0, atol=_SAME_SCORES):
         raise InputError(
             f"{path} no longer gives the answer that it gave when Creepage {card.creepage} saved "

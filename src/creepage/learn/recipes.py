@@ -28,7 +28,7 @@ MOST_WINDOW = 1 << 22
 
 class Recipe(Section):
     name: str = ""
-    window: int | None = Field(None, ge=8, le=MOST_WINDOW)
+    window: int | None = Field(default=None, ge=8, le=MOST_WINDOW)
     """In samples. With neither this nor `window_s`, it is fitted to the data."""
     window_s: Positive | None = None
     most_windows: PositiveInt | None = None
@@ -37,16 +37,16 @@ class Recipe(Section):
     normalise: bool = False
     """Whether each window is freed of its own level."""
     decomposition: Decomposing = "none"
-    modes: int = Field(5, ge=1, le=32)
-    keep: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)
+    modes: int = Field(default=5, ge=1, le=32)
+    keep: tuple[NonNegativeInt, ...] | None = Field(default=None, min_length=1)
     trials: PositiveInt = 100
     alpha: Positive = 2000
     transform: Transforming = "minirocket"
-    kernels: int | None = Field(None, ge=84, le=100_000)
+    kernels: int | None = Field(default=None, ge=84, le=100_000)
     select: PositiveInt | None = None
     """How many features to keep for each pair of classes."""
     classifier: str = "ridge"
-    options: dict[str, bool | int | FiniteFloat | str] = Field(default_factory=dict)
+    options: Mapping[str, bool | int | FiniteFloat | str] = Field(default_factory=dict)
     """Arguments of the classifier's own library."""
 
     @model_validator(mode="after")
@@ -78,7 +78,7 @@ class Recipe(Section):
         return f"{self.transform == 'descriptors'}{self.without(*steps)}"
 
 
-_LDA = {"solver": "lsqr", "shrinkage": 0.2}
+_LDA: dict[str, Any] = {"solver": "lsqr", "shrinkage": 0.2}
 _FOREST = {"n_estimators": 60, "max_features": 0.3}
 NAMED = {
     recipe.name: recipe

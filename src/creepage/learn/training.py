@@ -27,6 +27,8 @@ from creepage.learn.recipes import DEFAULTS, NAMED, Recipe, load_recipe
 from creepage.learn.windows import SHORTEST_FOR_KERNELS, Rows, fit_to_data, gather_rows
 
 MOST_SEED = 2**31 - 1
+_LEAST_TO_CHOOSE = 4
+"""Recordings per class. With fewer, an inner fold's choice among recipes is luck."""
 _LEAST_ENVELOPE_RATE_HZ = 8000
 _LEAST_ENVELOPE_S = 0.1
 
@@ -58,7 +60,10 @@ def train_audited(
     if not 0 <= seed <= MOST_SEED:
         raise UsageError(f"The seed must be from 0 to {MOST_SEED}, not {seed}.")
     holdout = plan_holdout(audit, int(seed))
-    recipes = [fit_to_data(r, holdout) for r in ([recipe] if recipe else default_recipes(holdout))]
+    recipes = [recipe] if recipe else default_recipes(holdout)
+    if len(holdout.pieces) < _LEAST_TO_CHOOSE * len(holdout.classes):
+        recipes = recipes[:1]
+    recipes = [fit_to_data(candidate, holdout) for candidate in recipes]
     describing = fit_to_data(NAMED["descriptors"], holdout)
     rows = gather_rows(holdout, [describing, *recipes], jobs, stage("Cutting", len(audit.entries)))
     scores = _score_nested(holdout, recipes, rows, jobs, stage)

@@ -19,7 +19,8 @@ def comparison_summary(found: Comparison) -> tuple[str, ...]:
     holdout, baseline = found.holdout, found.results[0].figures["baseline"]
     return (
         f"Each recipe was tested on the same {len(holdout.pieces)} {HELD_OUT[holdout.split]}, in "
-        f"{holdout.fold_count} folds. Always naming the commonest class scores {percent(baseline)}.",
+        f"{holdout.fold_count} folds. Always naming the commonest class scores "
+        f"{percent(baseline)}.",
         *holdout.caveats,
         "The best of many recipes is flattered by being picked; confirm it on new recordings.",
         *[f"{found.resumed} fits were taken from an earlier run."] * (found.resumed > 0),

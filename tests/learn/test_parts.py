@@ -1,0 +1,113 @@
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from creepage.core.errors import UsageError
+from creepage.core.samples import ArraySamples
+from creepage.evaluation.per_class import class_figures, curves
+from creepage.evaluation.ranks import rank_methods
+from creepage.learn import classifiers
+from creepage.learn.calibration import calibrate, probabilities
+from creepage.learn.descriptors import NAMES, describe
+from creepage.learn.recipes import load_grid, load_recipe
+from creepage.learn.signals import Signal, at_rate
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", classifiers.CLASSIFIERS)
+def test_stored_arrays_answer_as_the_library_does(name, classes):
+    pytest.importorskip(classifiers.CLASSIFIERS[name].path.partition(".")[0])
+    random, labels = np.random.default_rng(0), np.arange(90) % classes
+    known, new = (random.normal(labels[:, None], 1, (90, 3)).astype(np.float32) for _ in range(2))
+    options = {"n_estimators": 10} if "boost" in name or "forest" in name else {}
+    state = classifiers.fit_classifier(name, options, 1, known, labels, np.ones(90))
+    scores = classifiers.load_classifier(name, options, 1, state).scores(new)
+    theirs = classifiers.new_estimator(name, options, 1, classes)
+    classifiers.fit_estimator(theirs, known, labels, np.ones(90))
+    assert all(array.dtype.kind in "fiub" for array in state.values())
+    assert np.array_equal(scores.argmax(axis=1), theirs.predict(new).ravel())
+    if hasattr(theirs, "predict_proba") and name != "adaboost":
+        assert scores == pytest.approx(theirs.predict_proba(new), abs=1e-5)
+
+
+def test_a_missing_library_gives_the_install_command(cli, dataset, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    run = cli("train", dataset, "--out", tmp_path / "m", "--recipe", "xgboost")
+    assert run.code == 1 and run.stderr.strip().endswith('pip install ".[boosting]"')
+
+
+def test_recipes_by_name_and_from_a_file(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        'window = 50\ndecomposition = "vmd"\ntransform = "rocket"\nclassifier = "random_forest"'
+    )
+    spelt = load_recipe("50+VMD-rocket-random-forest")
+    assert spelt.without() == load_recipe(path).without()
+    assert len({recipe.name for recipe in load_grid("paper")}) == 3 * 4 * 14 + 3
+    path.write_text("windwo = 50")
+    with pytest.raises(UsageError, match="windwo"):
+        load_recipe(path)
+
+
+def test_descriptors_of_known_signals():
+    phase = 2 * np.pi * 50.3 * np.arange(20_000) / 20_000
+    wave = np.cos(phase) + 0.2 * np.cos(3 * phase + 1)
+    found = dict(zip(NAMES, describe(1e-6 * wave, 20_000, 20_000), strict=True))
+    assert 10 ** found["rms"] == pytest.approx(1e-6 * np.sqrt(1.04 / 2), rel=0.005)
+    third = found["harmonic_3_cos"] + 1j * found["harmonic_3_sin"]
+    assert third == pytest.approx(0.2 * np.exp(1j), abs=0.005)
+    assert describe(wave, 20_000, 20_000)[3:] == pytest.approx(list(found.values())[3:], abs=1e-6)
+    carried = np.sin(100 * phase) * (1 + 0.5 * np.sin(2 * phase))
+    found = dict(zip(NAMES, describe(carried, 20_000, 20_000), strict=True))
+    assert 10 ** found["mains_line_2"] == pytest.approx(0.5 / np.sqrt(2), rel=0.03)
+
+
+@pytest.mark.parametrize("length", [8, 9, 24, 1001])
+@pytest.mark.parametrize("rate_hz", [None, 0.001, 667, 1e9])
+def test_descriptors_are_finite(length, rate_hz):
+    steps = np.arange(length)
+    for window in (steps * 1.0, steps % 2.0, (steps == 0) * 1e-9, (steps == 3) + 1e3):
+        assert np.isfinite(describe(window, rate_hz, length)).all()
+
+
+@pytest.mark.parametrize("rate_hz", [950, 1470, 48_000])
+def test_any_stretch_is_resampled_in_place(rate_hz):
+    source = ArraySamples(3 + np.sin(2 * np.pi * 50 * np.arange(rate_hz) / rate_hz))
+    stretch = at_rate(Signal(source, rate_hz, None, {}, None), 1000).read(333, 777)
+    assert stretch == pytest.approx(
+        3 + np.sin(2 * np.pi * 50 * np.arange(333, 777) / 1000), abs=0.01
+    )
+
+
+def test_calibration_recovers_a_known_sharpness():
+    random = np.random.default_rng(0)
+    scores = random.random((3000, 3))
+    labels = (random.random((3000, 1)) > probabilities(scores, 4).cumsum(axis=1)).sum(axis=1)
+    assert calibrate(scores, labels, np.arange(3000))[0] == pytest.approx(4, rel=0.1)
+
+
+def test_figures_of_a_published_confusion_matrix():
+    found = class_figures(np.array([[27, 0, 0], [1, 25, 1], [0, 3, 24]]))
+    means = [np.mean([own[name] for own in found]) for name in found[0]]
+    assert means == pytest.approx([0.9383, 0.9691, 0.9390, 0.9380], abs=1e-4)
+
+
+def test_curves_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    members = random.random(80) < 0.3
+    scores = np.round(members + random.normal(size=80))
+    drawn = curves(members, scores)
+    assert drawn.roc_area == pytest.approx(metrics.roc_auc_score(members, scores))
+    assert drawn.average_precision == pytest.approx(
+        metrics.average_precision_score(members, scores)
+    )
+
+
+def test_ranks_agree_with_scipy_and_with_demsar():
+    results = np.random.default_rng(0).integers(5, size=(14, 4)) + np.arange(4.0)
+    ranking = rank_methods(results)
+    assert ranking.p_value == pytest.approx(stats.friedmanchisquare(*results.T).pvalue)
+    assert ranking.critical_difference == pytest.approx(1.25, abs=0.005)
+    assert ranking.mean_ranks.argmin() == 3

@@ -1,0 +1,117 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from creepage import Recording
+from creepage.core.recording import SIMULATED_MARK
+from creepage.learn.model_file import load_model
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "duration_s", "unit", "factor"),
+    [(2000, 0.5, "A", 1), (2000, 0.3, "uA", 1e6), (4410, 3, "mA", 1e3)],
+)
+def test_other_rates_lengths_and_units(
+    cli, make, model_path, tmp_path, rate_hz, duration_s, unit, factor
+):
+    values = factor * make.current(0.2, 999, rate_hz=rate_hz, duration_s=duration_s)
+    path = make.save(tmp_path / "new.csv", values, rate_hz, unit)
+    outputs = ["--csv", tmp_path / "p.csv", "--report", tmp_path / "p.html"]
+    (found,) = cli("predict", model_path, path, "--json", *outputs).json
+    assert (found["label"], found["familiar"], found["simulated"]) == ("distorted", True, False)
+    assert sum(found["probabilities"].values()) == pytest.approx(1)
+    # Six right answers of six are no ground for certainty.
+    assert 0.7 < found["probabilities"]["distorted"] < 0.95
+
+
+def test_strange_input_gets_no_label(make, model_path):
+    model, random = load_model(model_path), np.random.default_rng(0)
+    signals = [random.normal(0, 7e-7, 1000) for _ in range(20)]
+    signals += [np.zeros(1000), 100 * make.current(0.2, 5), 1e-6 * np.sin(np.arange(1000))]
+    recordings = [Recording.from_arrays(signal, rate_hz=2000, unit="A") for signal in signals]
+    recordings += [Recording.from_arrays(make.current(0.2, 5), rate_hz=2000, unit="V")]
+    recordings += [Recording.from_arrays(np.sin(np.arange(1000)), rate_hz=2000)]
+    for recording in recordings:
+        found = model.predict(recording).to_json()
+        assert (found["label"], found["familiar"]) == (None, False) and found["notes"]
+        assert found["probabilities"] == {"clean": 0.5, "distorted": 0.5}
+
+
+def test_what_cannot_be_converted_is_refused_and_the_rest_answered(cli, make, model_path, tmp_path):
+    make.save(tmp_path / "good.csv", make.current(0.02, 999))
+    make.save(tmp_path / "slow.csv", make.current(0.02, 1, rate_hz=500), 500)
+    make.save(tmp_path / "short.csv", make.current(0.02, 1)[:100])
+    np.save(tmp_path / "bare.npy", make.current(0.02, 1))
+    run = cli("predict", model_path, tmp_path, "--json")
+    assert run.code == 1 and [found["label"] for found in run.json] == ["clean"]
+    assert all(cause in run.stderr for cause in ("500 Hz", "too short", "--rate"))
+    assert "--unit" in cli("predict", model_path, tmp_path / "bare.npy", "--rate", 2000).stderr
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "peak", "label"), [(2000, 1e-6, "distorted"), (2000, 0.1, None), (1000, 0.1, None)]
+)
+def test_a_prediction_leaves_the_finding_alone(
+    cli, make, model_path, tmp_path, rate_hz, peak, label
+):
+    values = make.current(0.2, 999, rate_hz=rate_hz, duration_s=2, peak=peak)
+    line = ["diagnose", "leakage", make.save(tmp_path / "new.csv", values, rate_hz), "--json"]
+    (alone,), (beside,) = cli(*line).json, cli(*line, "--model", model_path).json
+    assert beside["prediction"]["label"] == label and alone["grade"] is not None
+    assert beside | {"prediction": None} == alone
+
+
+def test_a_model_of_simulated_files_is_marked_in_every_output(cli, make, tmp_path):
+    folder = make.currents(tmp_path / "set", count=3, header=f"# {SIMULATED_MARK}\n")
+    model, real = tmp_path / "m", make.save(tmp_path / "real.csv", make.current(0.2, 999))
+    assert cli("train", folder, "--out", model, "--json").json["simulated"]
+    table, page = tmp_path / "out.csv", tmp_path / "out.html"
+    for line in (["predict", model, real], ["diagnose", "leakage", real, "--model", model]):
+        assert "simulated" in cli(*line, "--csv", table, "--report", page).stdout
+        assert "simulated" in table.read_text("utf-8")
+        assert "Simulated data" in page.read_text("utf-8")
+
+
+def rewritten(source, target, name, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return target
+
+
+def as_npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("model.json", lambda old: json.dumps(json.loads(old) | {"version": 2}), "upgrade"),
+        ("model.json", lambda old: old[:-9], "damaged"),
+        ("layout/seen.npy", lambda _: as_npy(np.array([{}])), "allow_pickle=False"),
+        ("familiarity/examples.npy", lambda _: as_npy(np.ones((2, 3))), "damaged"),
+        ("classifier/offsets.npy", lambda _: as_npy(np.array([1e6])), "altered"),
+    ],
+)
+def test_a_changed_model_file_is_refused(cli, dataset, model_path, tmp_path, name, change, cause):
+    run = cli("predict", rewritten(model_path, tmp_path / "m", name, change), dataset)
+    assert run.code == 1 and cause in run.stderr and not run.stdout
+
+
+def test_a_cut_or_foreign_file_is_refused(cli, dataset, model_path, tmp_path):
+    (tmp_path / "cut").write_bytes(model_path.read_bytes()[:-100])
+    for path in (tmp_path / "cut", dataset / "clean/0.csv"):
+        assert "not a Creepage model" in cli("predict", path, dataset).stderr
+
+
+@pytest.mark.parametrize("recipe", ["descriptors", "forest", "waveform"])
+def test_files_of_the_first_version_still_answer(make, recipe):
+    model = load_model(Path(__file__).with_name("models") / f"{recipe}-1.model")
+    for label, third in (("clean", 0.02), ("distorted", 0.2)):
+        recording = Recording.from_arrays(make.current(third, 999), rate_hz=2000, unit="A")
+        assert model.predict(recording).label == label
