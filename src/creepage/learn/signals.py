@@ -29,8 +29,13 @@ class Signal:
 
 
 def signal_of(recording: Recording, unit: str | None = None, *, as_written: bool = False) -> Signal:
-    """Among several channels, the only one in `unit` is taken, by default the only current."""
-    channel = recording.channels[recording.signal_position(unit or "A")]
+    """Among several channels, the only one in `unit` is taken, by default the only current.
+
+    A fibre's phase beside its electrical reference, and nothing else, is the signal too.
+    """
+    with_reference = {channel.unit for channel in recording.channels} == {"rad", "pC"}
+    usual = "rad" if with_reference else "A"
+    channel = recording.channels[recording.signal_position(unit or usual)]
     channel = channel if as_written else channel.in_si()
     if recording.times_s is not None:
         recording.require_rate_hz()

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import UsageError
-from creepage.core.recording import SIMULATED_MARK, Recording
-from creepage.io.output import replacing
+from creepage.core.recording import Recording
+from creepage.simulate.files import write_channels
 from creepage.simulate.supply import Supply, supply
 
 Values = NDArray[np.float64]
@@ -116,15 +116,9 @@ def simulate(
 
 
 def save(stem: Path, condition: str, seed: int) -> Path:
-    import h5py
-
-    specimen, path = simulate(condition, seed), stem.with_name(f"{stem.name}.h5")
+    specimen = simulate(condition, seed)
     channels = {"signal": (specimen.signal_c * 1e12, "pC"), "voltage": (specimen.voltage_v, "V")}
-    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs.update(comment=SIMULATED_MARK, sample_rate=specimen.rate_hz)
-        for name, (values, unit) in channels.items():
-            file.create_dataset(name, data=values.astype(np.float32)).attrs["unit"] = unit
-    return path
+    return write_channels(stem, channels, specimen.rate_hz)
 
 
 def _fire(

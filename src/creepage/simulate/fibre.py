@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.errors import UsageError
 from creepage.core.recording import SIMULATED_MARK
 from creepage.core.samples import spans
 from creepage.io.output import replacing
 from creepage.methods.fibre import Mandrel
 from creepage.methods.fibre.optics import metres_per_sample
+from creepage.simulate import require_condition
 from creepage.simulate.supply import Supply, supply
 
 CONDITIONS = ("healthy", "void", "slot", "vibration")
@@ -63,7 +63,12 @@ class Interrogator:
         # Each scatterer's echo in each sample, as real and imaginary rows.
         ahead = np.arange(len(places_m))[:, None] - np.arange(samples)
         pulse = np.hanning(width + 2)
-        echoes = pulse.take(ahead + 1, mode="clip") / np.linalg.norm(pulse) * scatterers[:, None] * carrier
+        echoes = (
+            pulse.take(ahead + 1, mode="clip")
+            / np.linalg.norm(pulse)
+            * scatterers[:, None]
+            * carrier
+        )
         real, imag = echoes.real.astype(np.float32), echoes.imag.astype(np.float32)
 
         # The phase at each pulse and scatterer is a sum of (course in time) x (shape in space).
@@ -96,13 +101,12 @@ class Specimen:
 
 
 def simulate(condition: str, seed: int, *, duration_s: float = _DURATION_S) -> Specimen:
-    if condition not in CONDITIONS:
-        raise UsageError(f'The condition "{condition}" is none of {", ".join(CONDITIONS)}.')
+    require_condition(condition, CONDITIONS)
     rng, interrogator = np.random.default_rng(seed), Interrogator()
     rate_hz = interrogator.pulse_rate_hz
     mains = supply(rng, duration_s, rate_hz)
-    discharges, lag = _discharges(condition, mains, rng), int(rng.integers(10, 30))
-    sound = np.convolve(discharges, np.pad(_ringing(rate_hz, rng), (lag, 0)))[: len(discharges)]
+    discharges, lag = discharge_sizes(condition, mains, rng), int(rng.integers(10, 30))
+    sound = np.convolve(discharges, np.pad(ringing(rate_hz, rng), (lag, 0)))[: len(discharges)]
     sound *= rng.uniform(0.7, 1.2) / (np.abs(sound).max() or 1)
     if condition == "vibration":
         sound = rng.uniform(0.2, 0.8) * np.sin(2 * np.pi * rng.uniform(3e3, 30e3) * mains.times_s)
@@ -130,7 +134,7 @@ def save(stem: Path, condition: str, seed: int) -> Path:
     return path
 
 
-def _discharges(condition: str, mains: Supply, rng: np.random.Generator) -> NDArray[np.float64]:
+def discharge_sizes(condition: str, mains: Supply, rng: np.random.Generator) -> NDArray[np.float64]:
     """The size of the discharge at each probe pulse; mostly zero."""
     if condition not in ("void", "slot"):
         return np.zeros(len(mains.times_s))
@@ -142,7 +146,7 @@ def _discharges(condition: str, mains: Supply, rng: np.random.Generator) -> NDAr
     return sizes * np.where((mains.voltage > 0) & (condition == "slot"), 0.4, 1)
 
 
-def _ringing(rate_hz: float, rng: np.random.Generator) -> NDArray[np.float64]:
+def ringing(rate_hz: float, rng: np.random.Generator) -> NDArray[np.float64]:
     """One discharge as the mandrel hears it: the bar rings near the mandrel's peak."""
     times_s = np.arange(round(8 * _REVERBERATION_S * rate_hz)) / rate_hz
     frequency_hz = _MANDREL.peak_frequency_hz * rng.uniform(0.8, 1.0)

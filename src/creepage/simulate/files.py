@@ -34,3 +34,15 @@ def write_wav(stem: Path, samples: NDArray, rate_hz: int) -> Path:
         sound.comment = SIMULATED_MARK
         sound.write(np.clip(samples, -1, 1))
     return path
+
+
+def write_channels(stem: Path, channels: Mapping[str, tuple[NDArray, str]], rate_hz: float) -> Path:
+    """An HDF5 file of named channels, each given with its unit."""
+    import h5py
+
+    path = stem.with_name(f"{stem.name}.h5")
+    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs.update(comment=SIMULATED_MARK, sample_rate=rate_hz)
+        for name, (values, unit) in channels.items():
+            file.create_dataset(name, data=values.astype(np.float32)).attrs["unit"] = unit
+    return path

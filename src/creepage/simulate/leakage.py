@@ -31,7 +31,7 @@ def simulate(
         # The crack conducts only near the voltage's peaks.
         current += capacitive_a * rng.uniform(0.35, 0.6) * mains.voltage**7
     elif condition == "broken":
-        current += capacitive_a * _sparks(mains, rng, rate_hz)
+        current += capacitive_a * sparks(mains, rng, rate_hz)
     return mains, current + rng.normal(0, rng.uniform(2e-6, 8e-6), len(current))
 
 
@@ -53,7 +53,7 @@ def _dry_band_arcs(mains: Supply, rng: np.random.Generator, rate_hz: float) -> N
     return conductance * driving / (1 - arc_voltage)
 
 
-def _sparks(mains: Supply, rng: np.random.Generator, rate_hz: float) -> NDArray[np.float64]:
+def sparks(mains: Supply, rng: np.random.Generator, rate_hz: float) -> NDArray[np.float64]:
     """Sparks across the broken shed, likeliest at high voltage, through the probe's bandwidth."""
     chance = rng.uniform(15, 50) / rate_hz * mains.voltage**4 * 8 / 3
     heights = (rng.random(len(chance)) < chance) * rng.lognormal(1, 0.5, len(chance))

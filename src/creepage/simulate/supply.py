@@ -28,3 +28,11 @@ def supply(rng: np.random.Generator, duration_s: float, rate_hz: float) -> Suppl
         voltage += share * np.sin(angle)
         slope += share * order * np.cos(angle)
     return Supply(frequency_hz, times_s, phase, voltage, slope)
+
+
+def wandering(
+    rng: np.random.Generator, times_s: NDArray[np.float64], step_s: float
+) -> NDArray[np.float64]:
+    """A level between 0 and 1 that takes a new course every `step_s`."""
+    knots_s = np.arange(0, times_s[-1] + 2 * step_s, step_s)
+    return np.interp(times_s, knots_s, rng.random(len(knots_s)))

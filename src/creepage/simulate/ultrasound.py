@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from creepage.simulate import require_condition
 from creepage.simulate.files import write_wav
-from creepage.simulate.supply import Supply, supply
+from creepage.simulate.supply import Supply, supply, wandering
 
 CONDITIONS = ("healthy", "corona", "tracking", "arcing", "loose_hardware", "wind", "air_leak")
 RATE_HZ = 192_000
@@ -24,7 +24,7 @@ def simulate(
     frequencies = np.fft.rfftfreq(count, 1 / rate_hz)
     response = np.exp(-0.5 * ((frequencies - rng.uniform(34e3, 46e3)) / rng.uniform(4e3, 9e3)) ** 2)
     hiss = np.fft.irfft(np.fft.rfft(rng.normal(size=count)) * response, count)
-    sound = rng.uniform(0.01, 0.04) * _loudness(condition, mains, rng) * hiss / hiss.std()
+    sound = rng.uniform(0.01, 0.04) * loudness(condition, mains, rng) * hiss / hiss.std()
     return mains, sound + rng.normal(0, rng.uniform(0.001, 0.003), count)
 
 
@@ -32,14 +32,11 @@ def save(stem: Path, condition: str, seed: int) -> Path:
     return write_wav(stem, simulate(condition, seed)[1], RATE_HZ)
 
 
-def _loudness(condition: str, mains: Supply, rng: np.random.Generator) -> NDArray[np.float64]:
+def loudness(condition: str, mains: Supply, rng: np.random.Generator) -> NDArray[np.float64]:
+    """The envelope of a source's sound, of the order of 1."""
     voltage, times_s = mains.voltage, mains.times_s
     inception = rng.uniform(0.55, 0.85)
     overvoltage = (np.abs(voltage) - inception).clip(0) / (1 - inception)
-
-    def wandering(step_s: float) -> NDArray[np.float64]:
-        knots_s = np.arange(0, times_s[-1] + 2 * step_s, step_s)
-        return np.interp(times_s, knots_s, rng.random(len(knots_s)))
 
     match condition:
         case "corona":
@@ -48,14 +45,14 @@ def _loudness(condition: str, mains: Supply, rng: np.random.Generator) -> NDArra
         case "tracking":
             half_cycle = (mains.phase_rad // np.pi).astype(int)
             crackle = rng.lognormal(-0.5, rng.uniform(0.4, 0.7), half_cycle[-1] + 1)
-            return overvoltage * crackle[half_cycle] * (0.6 + 0.6 * wandering(0.4))
+            return overvoltage * crackle[half_cycle] * (0.6 + 0.6 * wandering(rng, times_s, 0.4))
         case "arcing":
-            return 3 * np.abs(voltage) * np.clip(20 * (wandering(0.25) - 0.55), 0, 1)
+            return 3 * np.abs(voltage) * np.clip(20 * (wandering(rng, times_s, 0.25) - 0.55), 0, 1)
         case "loose_hardware":
             # The force goes with the square of the field.
             return rng.uniform(0.1, 0.4) + voltage**2
         case "wind":
-            return wandering(rng.uniform(0.3, 0.8)) ** 2
+            return wandering(rng, times_s, rng.uniform(0.3, 0.8)) ** 2
         case "air_leak":
             return np.ones(len(voltage))
     return np.zeros(len(voltage))
