@@ -38,7 +38,9 @@ def assess_assets(
     cases = dict(zip(read.tolist(), range(len(read)), strict=True))
     states = states_at(tracked, timeline.last[read], forecast)
     probabilities = states.probabilities(table_of(learned))
-    ranks, (expected, spread) = likeliest(probabilities), expected_and_spread(probabilities)
+    grades = [_GRADES[rank] for rank in likeliest(probabilities).tolist()]
+    chances = [dict(zip("ABCDE", row, strict=True)) for row in probabilities.tolist()]
+    expected, spread = (values.tolist() for values in expected_and_spread(probabilities))
     scores = np.round([states.history, states.current, states.forecast], 6).T.tolist()
     explained, notes = explain(tracked, states, profile), _notes_by_asset(tracked, learned)
 
@@ -49,18 +51,18 @@ def assess_assets(
         verdict: dict[str, Any]
         if case is None:
             verdict = _withheld(_nothing_usable(rules), remarks)
-        elif obstacle := _obstacle(rules, states, case, _GRADES[ranks[case]]):
+        elif obstacle := _obstacle(rules, states, case, grades[case]):
             verdict = _withheld(obstacle, remarks)
         else:
-            grade = _GRADES[ranks[case]]
+            grade = grades[case]
             mode, by_learning = _from_learning(tracked, states, case, learned, grade)
             remarks += by_learning
             verdict = {
                 "grade": grade,
                 "action": rules.actions[grade],
-                "probabilities": dict(zip("ABCDE", probabilities[case].tolist(), strict=True)),
-                "expected": float(expected[case]),
-                "spread": float(spread[case]),
+                "probabilities": chances[case],
+                "expected": expected[case],
+                "spread": spread[case],
                 "scores": Scores(*(None if isnan(score) else score for score in scores[case])),
                 "alarm": bool(states.alarm[case]),
                 "failure_mode": mode,

@@ -80,16 +80,17 @@ def _stuck(values: Values, lives: Rows) -> Mask:
 
     A coarse meter repeats itself often, and a value that was always constant proves nothing.
     """
-    rows = np.flatnonzero(~np.isnan(values))
+    rows, stuck = np.flatnonzero(~np.isnan(values)), np.zeros(len(values), dtype=bool)
     first = first_rows(lives[rows])
     repeats = ~changes(values[rows]) & ~changes(first)
     length = streak(repeats, first)
     long = np.flatnonzero(length >= _STUCK_FROM - 1)
+    if not len(long):
+        return stuck
     begun, totals = long - length[long], totals_before(repeats)
     steps = begun - first[long]
     chance = (totals[begun] - totals[first[long]] + 1) / (steps + 2)
     unlikely = (steps >= _STUCK_FROM) & (length[long] * np.log(chance) < np.log(_STUCK_CHANCE))
-    stuck = np.zeros(len(values), dtype=bool)
     stuck[rows[long[unlikely & (chance < 0.5)]]] = True
     return stuck
 

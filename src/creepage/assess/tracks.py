@@ -146,8 +146,9 @@ def _direct(
         measure = measure / (
             screened[check.share_of].values[rows] if check.share_of else unit.factor
         )
-    known = np.isfinite(measure)
-    return rows[known], np.round(measure[known], 9)
+    # Rounding undoes the error of converting to SI and back, so that a value can equal its limit.
+    known = np.isfinite(np.round(measure, 9, out=measure))
+    return (rows, measure) if known.all() else (rows[known], measure[known])
 
 
 def _hidden_by_dryness(timeline: Timeline, values: Values, days: float) -> Mask:
