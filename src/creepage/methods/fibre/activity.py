@@ -22,6 +22,7 @@ from creepage.methods.fibre.optics import LEAST_PULSE_RATE_HZ
 from creepage.methods.fibre.sound import Sound
 from creepage.methods.ultrasound.pattern import fold
 
+_NOT_FOR_SOUND = ("source_count", "discharge_sources", "repeated_height")
 _LONGEST_LAG_S = 0.005
 _LOWEST_DISCHARGE_HZ = 10e3
 _ENVELOPE_RATE_HZ = 3500.0
@@ -73,7 +74,7 @@ def activity(fibre: Fibre, sound: Sound, references: References) -> Measurement:
     train = with_phase(train, references.mains, references.nominal_hz)
     result = analyse(train, 1) if len(train) else Measurement(summary="")
     low = rate_hz >= LEAST_PULSE_RATE_HZ and sound.dominant_hz < _LOWEST_DISCHARGE_HZ
-    indicators = {name: i for name, i in result.indicators.items() if name != "source_count"}
+    indicators = {name: i for name, i in result.indicators.items() if name not in _NOT_FOR_SOUND}
     candidates, summary = result.candidates, result.summary.replace(" pulse", " burst", 1)
     reasons = [reason.replace("The pulses", "The bursts") for reason in result.reasons]
     if not candidates and locked_part(train) is not None:

@@ -43,7 +43,9 @@ def _in_a_fade(sound: Sound, original: Sound) -> bool:
 def is_glitch(sound: Sound, fibre: Fibre) -> bool:
     """Spikes, slips, or a spell of white noise in a stretch too short to be a gauge."""
     zone = sound.zone
-    if zone.peaked or not zone.sustained:
-        return not zone.peaked
+    if sound.spiky or not (zone.peaked or zone.sustained):
+        return True
+    if zone.peaked:
+        return False
     fills_gauge = zone.width >= max(3, 0.7 * (fibre.gauge_columns or np.inf))
     return not (fibre.raw or fills_gauge or (sound.coloured and len(sound.pulses)))

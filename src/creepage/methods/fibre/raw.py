@@ -50,7 +50,10 @@ class RawFibre(Fibre):
             raise too_long
         check_geometry(len(first), rate_hz, beat_hz, gauge)
         check_beat(traces, rate_hz, beat_hz)
-        self._traces, self._taps = traces, beat_taps(first, beat_hz / rate_hz, min(4 * gauge, _FILTER_AS_FOR_GAUGE))
+        self._traces, self._taps = (
+            traces,
+            beat_taps(first, beat_hz / rate_hz, min(5 * gauge // 2, _FILTER_AS_FOR_GAUGE)),
+        )
         margin = self._taps.shape[1] - 1
         self._fields = len(first) - 2 * margin
         self._cell = max(1, gauge // _CELLS_A_GAUGE)
@@ -113,8 +116,12 @@ class RawFibre(Fibre):
         """Cells clear of the source, in which the fading pattern moves, and of its neighbours."""
         start, stop = self._occupied(zone)
         reach, cells = _BASELINE_GAUGES * self._gauge, self._fields // self._cell
-        left = max([start - reach] + [self._occupied(z)[1] for z in others if z.centre < zone.centre])
-        right = min([stop + reach] + [self._occupied(z)[0] for z in others if z.centre > zone.centre])
+        left = max(
+            [start - reach] + [self._occupied(z)[1] for z in others if z.centre < zone.centre]
+        )
+        right = min(
+            [stop + reach] + [self._occupied(z)[0] for z in others if z.centre > zone.centre]
+        )
 
         def stretch(first: int, last: int) -> slice:
             if last - first < self._end:
@@ -136,7 +143,9 @@ class RawFibre(Fibre):
             return cells[:, stretch].sum(axis=1) if stretch else np.ones(1, np.complex64)
 
         return self.tracks(
-            np.column_stack([_between(total(cells, near), total(cells, far)) for near, far in pairs])
+            np.column_stack(
+                [_between(total(cells, near), total(cells, far)) for near, far in pairs]
+            )
             for cells in self._cells()
         )
 

@@ -67,7 +67,9 @@ def scan(fibre: Fibre) -> Scan:
     noise = np.sqrt(np.maximum(np.median(power / gain, axis=0), _ROUNDING * power.mean(axis=0)))
     lit = ~(fibre.is_phase & (noise > DEAF_NOISE_RAD))
     live = lit & (noise > 0)
-    lines, humps = _peak_ratios((spectra.shape[1:] + _ROUNDING * spectra.count * gain) / gain, spectra.independent)
+    lines, humps = _peak_ratios(
+        (spectra.shape[1:] + _ROUNDING * spectra.count * gain) / gain, spectra.independent
+    )
     common_hz = None
     if lit.sum() >= _GAUGES_TO_COMPARE * (fibre.gauge_columns or 1) and not fibre.names:
         # What nearly every position shows comes from the interrogator, and has no position.

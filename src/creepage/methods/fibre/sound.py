@@ -15,6 +15,7 @@ _EDGE = 12
 """Samples at each end, where the envelope is not true."""
 _BURST_FRAME = 128
 _MOST_BURST_FRAMES = 100
+_FEWEST_BURSTS_ON_A_TONE = 12
 _HANN_BINS = 1.5
 
 
@@ -35,6 +36,8 @@ class Sound:
     noise: float
     steady: bool
     """True for a tone, whose `peak` is its amplitude, free of noise."""
+    spiky: bool
+    """True where the bursts do not ring, as with an interrogator's slips."""
     coloured: bool
     """False where the bursts are white noise or steps, as fading makes them."""
 
@@ -48,30 +51,32 @@ def hear(fibre: Fibre, scan: Scan, zones: Sequence[Zone]) -> Iterator[Sound]:
 
 def _sound(zone: Zone, steps: Samples, frame: int, rate_hz: float, has_line: bool) -> Sound:
     step_power = _mean_power(steps, frame)
-    power = _undone(step_power)
+    power = np.append(0, step_power[1:] / step_gain(frame)[1:])
     noise = float(np.sqrt(np.median(power[LOWEST_BIN:])))
-    wave = Spool((piece.real for piece in _analytic(steps, frame)), np.float32)
-    envelope = Spool((np.abs(piece) for piece in _analytic(steps, frame)), np.float32)
+    rms = float(np.sqrt(power[LOWEST_BIN - 1 :].sum() / (len(power) - 1)))
+    top = _highest_bump(power, 1 if has_line else 1 + frame // 128 * 2)
+    # Hum far under the sound's pitch is left out too, where that is high enough.
+    cut = min(frame, max(2 * _BURST_FRAME, round(8 * LOWEST_BIN * frame / top)))
+    wave = Spool((piece.real for piece in _analytic(steps, cut)), np.float32)
+    envelope = Spool((np.abs(piece) for piece in _analytic(steps, cut)), np.float32)
     peak, peak_at = _highest(envelope)
     pulses = find_pulses(wave, rate_hz)
-    rms = float(np.sqrt(power[LOWEST_BIN - 1 :].sum() / (len(power) - 1)))
-    steady, coloured, top = False, True, _highest_bump(power, 1)
+    loudest = pulses.peaks[np.argsort(-np.abs(pulses.heights))[:_MOST_BURST_FRAMES]]
+    spiky, steady, coloured = _are_spikes(steps, loudest), False, True
     if has_line:
-        # A line is shaped by the window alone before the steps are undone.
+        # Among the steps, a line is shaped by the window alone.
         top = _highest_bump(step_power * (np.abs(np.arange(len(power)) - top) < 3), 1)
         amplitude = _line_amplitude(wave, frame, round(top), noise)
         # Harmonics and noise ride on a tone; bursts and modulation rise well clear of it.
-        if steady := peak <= 1.3 * amplitude + 7 * noise:
-            peak = amplitude
-    if not steady:
-        if len(pulses) and len(wave) >= _BURST_FRAME and frame > _BURST_FRAME // 2:
-            loudest = pulses.peaks[np.argsort(-np.abs(pulses.heights))[:_MOST_BURST_FRAMES]]
-            burst_power = _burst_power(steps, loudest)
-            coloured = _rises(burst_power, len(loudest))
-            # A longer frame resolves a burst that rings for long, or is low in pitch.
-            if not has_line or top * _BURST_FRAME / frame > 2 * LOWEST_BIN:
-                power, frame = burst_power, _BURST_FRAME
-        top = _highest_bump(power, 1 + frame // 128 * (not has_line) * 2)
+        steady = spiky or peak <= 1.3 * amplitude + 7 * noise
+        steady &= spiky or len(pulses) < _FEWEST_BURSTS_ON_A_TONE
+        peak = amplitude if steady else peak
+    if not steady and len(pulses) and frame > _BURST_FRAME // 2:
+        burst_power = _burst_power(pulses.cleaned, loudest)
+        coloured, burst_top = _rises(burst_power, len(loudest)), _highest_bump(burst_power, 3)
+        # Only the longer frame resolves bursts that are low in pitch.
+        if burst_top > 2 * LOWEST_BIN or not zone.peaked:
+            power, frame, top = burst_power, _BURST_FRAME, burst_top
     return Sound(
         zone=zone,
         wave=wave,
@@ -86,6 +91,7 @@ def _sound(zone: Zone, steps: Samples, frame: int, rate_hz: float, has_line: boo
         rms=rms,
         noise=noise,
         steady=steady,
+        spiky=spiky and not steady,
         coloured=coloured,
     )
 
@@ -97,15 +103,21 @@ def _mean_power(steps: Samples, frame: int) -> Floats:
     return total / count
 
 
-def _burst_power(steps: Samples, peaks: np.ndarray) -> Floats:
-    starts = np.clip(peaks - _BURST_FRAME // 2, 0, len(steps) - _BURST_FRAME).tolist()
-    rows = np.array([steps.read(start, start + _BURST_FRAME) for start in starts])
-    return _undone(frame_powers(rows).mean(axis=0))
+def _burst_power(wave: Samples, peaks: np.ndarray) -> Floats:
+    starts = np.clip(peaks - _BURST_FRAME // 2, 0, len(wave) - _BURST_FRAME).tolist()
+    rows = np.array([wave.read(start, start + _BURST_FRAME) for start in starts])
+    return frame_powers(rows).mean(axis=0)
 
 
-def _undone(step_power: Floats) -> Floats:
-    """The spectrum of the signal, from that of its steps."""
-    return np.append(0, step_power[1:] / step_gain(2 * len(step_power) - 2)[1:])
+def _are_spikes(steps: Samples, peaks: np.ndarray) -> bool:
+    """A burst dies away through middling steps; a spike is a few large ones among small."""
+    if not len(peaks):
+        return False
+    starts = np.clip(peaks[:20] - 4, 0, len(steps) - 16).tolist()
+    sizes = np.abs([steps.read(start, start + 16) for start in starts])
+    shares = sizes / sizes.max(axis=1, keepdims=True).clip(1e-30)
+    middling, large = (np.count_nonzero(shares > share, axis=1) for share in (0.12, 0.4))
+    return bool(np.median(middling - large) <= 0.5 and np.median(large) <= 6)
 
 
 def _rises(power: Floats, count: int) -> bool:

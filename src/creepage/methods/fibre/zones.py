@@ -9,6 +9,7 @@ from creepage.methods.fibre.scan import Scan, harmonic_distance
 MOST_ZONES = 100
 _SKIRT = 0.15
 """A zone reaches as far as this share of its peak."""
+_SKIRT_ENERGY = 0.03
 _CORE = 0.3
 _DYNAMIC_RANGE = 1000.0
 _LEAST_RAD = 1e-5
@@ -31,7 +32,14 @@ def find_zones(fibre: Fibre, scan: Scan) -> tuple[list[Zone], bool]:
             zones.append(_zone(first, left[first:stop], scan))
             left[first:stop], claimed[first:stop] = 0, True
         more |= kind is real and bool(left.any())
-    return sorted(zones, key=lambda z: (not (z.peaked or z.sustained), -z.energy)), more
+    kept = [zone for zone in zones if not any(_is_skirt(fibre, zone, other) for other in zones)]
+    return sorted(kept, key=lambda z: (not (z.peaked or z.sustained), -z.energy)), more
+
+
+def _is_skirt(fibre: Fibre, zone: Zone, of: Zone) -> bool:
+    gap = max(zone.first - of.last, of.first - zone.last)
+    touches = not fibre.names and gap <= max(2, (fibre.gauge_columns or of.width) / 2)
+    return touches and (of.peaked or of.sustained) and zone.energy < _SKIRT_ENERGY * of.energy
 
 
 def _extent(fibre: Fibre, scan: Scan, strength: Floats, claimed: np.ndarray) -> tuple[int, int]:
@@ -50,7 +58,9 @@ def _extent(fibre: Fibre, scan: Scan, strength: Floats, claimed: np.ndarray) -> 
         while 0 <= column < fibre.columns and not claimed[column]:
             # Fades leave holes in a zone, though only of a part of the gauge.
             hole = max(1, (gauge or ends[1] - ends[0]) / 4)
-            if abs(column - peak) > gauge and (foreign[column] or abs(column - ends[side]) > 1 + hole):
+            if abs(column - peak) > gauge and (
+                foreign[column] or abs(column - ends[side]) > 1 + hole
+            ):
                 break
             if joins[column] and not foreign[column]:
                 ends[side] = column
