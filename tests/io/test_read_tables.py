@@ -3,8 +3,11 @@
 import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from io_writers import write_workbook
 
 from creepage.core.errors import InputError, UsageError
@@ -15,8 +18,10 @@ HISTORY = ["007,2024-01-15,1100.5", "NA,2024-02-03,95", "Süd 1,2024-03-28,0.25"
 HEADER = "asset,time,total_current (µA)"
 
 
-@pytest.fixture
-def table(tmp_path):
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("table")
+
     def read(*lines, saved_as="utf-8", **options):
         (tmp_path / "t.csv").write_bytes("\n".join([*lines, ""]).encode(saved_as))
         return read_table(tmp_path / "t.csv", TableOptions(**options))
@@ -123,6 +128,39 @@ def test_a_bad_cell_is_named_wherever_it_stands(table, row):
         table("Title", "", HEADER, *lines).numbers("total_current")
 
 
+def test_a_name_written_only_once_loses_no_row(table):
+    read = table(HEADER, HISTORY[2], *[",2024-04-01,1.5"] * 9, "Spare,2024-05-01,2.5")
+    assert read.text("asset").tolist() == ["Süd 1", *[""] * 9, "Spare"]
+
+
+CELLS = {
+    "asset": ["A1", "007", "12", "NA", "Bay 2 L1", "#3", "5A", "1.2"],
+    "time": ["2024-01-15", "2024-02-03 10:00"],
+    "x": ["1.5", "120", "-0.25", "", "n/a"],
+    "bay": ["1", "2", "North", ""],
+    "note": ["", "", "ok", "rain, 5 mm", "3"],
+}
+
+
+@given(
+    rows=st.lists(
+        st.fixed_dictionaries({name: st.sampled_from(cells) for name, cells in CELLS.items()}),
+        min_size=1,
+        max_size=12,
+    ),
+    order=st.permutations(list(CELLS)),
+    above=st.lists(st.sampled_from(["", "Survey 2024", "Exported|2024-04-01"]), max_size=3),
+    separator=st.sampled_from(",;\t"),
+)
+@settings(max_examples=300)
+def test_no_row_of_a_history_is_lost(table, rows, order, above, separator):
+    cells = [[f'"{row[n]}"' if separator in row[n] else row[n] for n in order] for row in rows]
+    lines = [*above, "|".join(order), *map("|".join, cells)]
+    read = table(*(line.replace("|", separator) for line in lines))
+    for name in CELLS:
+        assert read.text(name).tolist() == [row[name] for row in rows]
+
+
 def test_lines_are_counted_through_quoted_line_breaks(table):
     read = table("x,note", '1.5,"two', 'lines"', "", "2.5,one")
     assert (read.lines.tolist(), read.text("note")[0]) == ([2, 5], "two\nlines")
@@ -173,6 +211,14 @@ def test_several_sheets_of_data_need_a_choice(tmp_path):
     with pytest.raises(InputError, match='--sheet: "North", "South"'):
         read_table(path)
     assert_is_the_history(read_table(path, TableOptions(sheet="south")))
+
+
+def test_a_name_merged_down_a_column_holds_for_each_row(tmp_path):
+    rows = [["asset", "x"], ["A", 1.5], [None, 2.5], [None, 3.5], ["B", 4.5], [None, 5.5]]
+    book = openpyxl.load_workbook(write_workbook(tmp_path / "h.xlsx", S=rows))
+    book.active.merge_cells("A2:A4")
+    book.save(tmp_path / "h.xlsx")
+    assert read_table(tmp_path / "h.xlsx").text("asset").tolist() == ["A", "A", "A", "B", ""]
 
 
 def test_a_typed_decimal_comma_among_the_numbers_of_a_sheet(tmp_path):

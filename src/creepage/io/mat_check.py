@@ -83,10 +83,8 @@ def _check_matrix(content: Content, start: int, end: int, order: str) -> None:
     kind = flags & 0xFF
     if kind in _CONTAINERS:
         _, first, last = parts[1]
-        if (
-            math.prod(struct.unpack_from(f"{order}{(last - first) // 4}I", content, first))
-            > end - start
-        ):
+        shape = struct.unpack_from(f"{order}{(last - first) // 4}I", content, first)
+        if math.prod(shape) > end - start:
             raise _Damage
     elif kind != _OPAQUE:
         wanted = 4 + bool(flags & _COMPLEX) + 2 * (kind == _SPARSE)

@@ -23,6 +23,7 @@ _FIBRE_FACTS = {
     "beat_hz": (re.compile(r"(beat|heterodyne)(freq(uency)?)?(hz)?"), "Hz"),
     "pulse_rate_hz": (re.compile(r"(pulse(repetition)?(rate|frequency)|prf)(hz)?"), "Hz"),
 }
+TIME_UNIT_KEYS = ("horizontalunits", "horizontalunit", "hunit", "xunit", "xunits")
 UNIT_KEYS = (
     "unit",
     "units",

@@ -55,7 +55,7 @@ class Axes:
         self._require_one_rate(clock)
         times = self.times[clock][:length]
         unit = parse_unit(clock.unit or (clock.key if clock.key.startswith("sec") else None))
-        if unit is None and clock.key not in TIME_KEYS and _UNKNOWN_TIME.match(clock.label):
+        if unit is None and (clock.unit or _UNKNOWN_TIME.match(clock.label)):
             return Timing(
                 stated_hz, notes=(f"The unit of {clock} is unknown, so it gives no rate.",)
             )

@@ -12,15 +12,14 @@ from creepage.io.names import (
     split_unit,
     stated_unit,
 )
-from creepage.io.settings import UNIT_KEYS, stated_signal_unit
+from creepage.io.settings import TIME_UNIT_KEYS, UNIT_KEYS, stated_signal_unit
 from creepage.io.table.kinds import NUMBER, TEXT, Row, cell_at, kind_of
 from creepage.io.table.layout import Body
 
 _COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*(?=[^\s#%])")
 _PAIR = re.compile(r"([^:=]{1,80})[:=]\s*(.+)")
 _NAME_AND_UNIT = re.compile(r"[^\s(\[]+(?:\s?[(\[][^()\[\]]*[)\]])?|\S+")
-_NOT_UNITS = {"", "-", "sequence", "unit", "units", "einheit", "1"}
-_TIME_UNIT_KEYS = ("horizontalunits", "horizontalunit", "hunit", "xunit", "xunits")
+_NOT_UNITS = {"", "-", "sequence", "unit", "units", "einheit", "1", "rn", "ts"}
 _SEARCHED_ROWS = 12
 
 
@@ -48,7 +47,7 @@ def header_of(above: list[Row], first_rows: list[Row], body: Body, spaced: bool)
     if named is not None:
         header.names = cleaned[named]
         for row in cleaned[named + 1 :]:
-            if _is_units(row, body) and key_of(row[0]) not in _TIME_UNIT_KEYS:
+            if _is_units(row, body) and key_of(row[0]) not in TIME_UNIT_KEYS:
                 _take_units(header, row, body)
         header.rows += rows[named - len(cleaned) :]
         del rows[named - len(cleaned)]
@@ -100,7 +99,7 @@ def _is_names(row: Row, body: Body) -> bool:
     lead = re.sub(r"[(\[].*", "", cells[0])
     if cells[0].endswith((":", "=")) or (_PAIR.fullmatch(lead) and len(cells) < 3):
         return False
-    if key_of(row[0]) in (*UNIT_KEYS, *_TIME_UNIT_KEYS):
+    if key_of(row[0]) in (*UNIT_KEYS, *TIME_UNIT_KEYS):
         return False
     worded = sum(kind_of(cell) == TEXT for cell in cells)
     numbered = key_of(split_unit(cells[0])[0]) in TIME_KEYS | AXIS_KEYS and cells[-1].isdecimal()
@@ -176,7 +175,7 @@ def _complete_from_preamble(header: Header, body: Body) -> None:
             header.units.setdefault(index, unit)
     if len(signals) == 1 and not units:
         header.units.setdefault(signals[0], stated_signal_unit(header.settings) or "")
-    time_units = next((by_key[key] for key in _TIME_UNIT_KEYS if key in by_key), [])
+    time_units = next((by_key[key] for key in TIME_UNIT_KEYS if key in by_key), [])
     if unit := stated_unit(cell_at(time_units, 1)):
         for index in body.typed.keys() - set(signals):
             header.units.setdefault(index, unit)

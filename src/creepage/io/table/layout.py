@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from creepage.core.errors import InputError
 from creepage.io.limits import MOST_PREAMBLE_ROWS
+from creepage.io.names import key_of
+from creepage.io.settings import TIME_UNIT_KEYS
 from creepage.io.table.kinds import (
     DATE,
     EMPTY,
@@ -37,11 +40,23 @@ class Body:
     used: tuple[int, ...]
     width: int
 
+    @cached_property
+    def telling(self) -> dict[int, str]:
+        """The columns that tell data from other rows: the date if there is one, else all typed.
+
+        Beside a date, a column of numbers may be a bay or an asset, and hold words elsewhere.
+        """
+        dates = [index for index, kind in self.typed.items() if kind == DATE]
+        return {dates[0]: DATE} if dates else self.typed
+
+    @property
+    def dated(self) -> bool:
+        return DATE in self.telling.values()
+
     def matches(self, row: Row) -> bool:
         if not self.typed:
             return all(cell_at(row, index) for index in self.used) and not is_comment(row)
-        typical = (kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
-        return all(typical) and not self.is_labelled(row)
+        return all(kind_of(cell_at(row, index)) == kind for index, kind in self.telling.items())
 
     def has_values(self, row: Row) -> bool:
         return any(kind_of(cell_at(row, index)) == kind for index, kind in self.typed.items())
@@ -49,8 +64,13 @@ class Body:
     def is_labelled(self, row: Row) -> bool:
         """Whether words lead the row where the data has a value: a setting, a name or a sum."""
         first = self.used[0]
-        leading = (0, 1) if first == 1 else (first,)
-        return first in self.typed and any(is_label(cell_at(row, index)) for index in leading)
+        return first in self.telling and is_label(cell_at(row, first))
+
+    def is_header(self, row: Row) -> bool:
+        """Whether a row among data is a fresh row of names."""
+        columns = self.used if self.dated else self.typed
+        names = {cell_at(row, column) for column in columns}
+        return len(names) == len(columns) and all(map(is_label, names))
 
     def is_data(self, row: Row) -> bool:
         """Data, even with gaps or a mistyped cell, as opposed to a title or a footer."""
@@ -61,12 +81,13 @@ class Body:
         return self.has_values(row) and not self.is_labelled(row)
 
     def is_footer(self, row: Row) -> bool:
-        first = next(filter(None, row), "")
-        if _SUMMARY.fullmatch(first.rstrip(":")):
+        sparse = sum(map(bool, row)) < min(3, len(self.used))
+        if self.dated and self.matches(row):
+            return sparse and next(filter(None, row)).endswith(":")
+        if _SUMMARY.fullmatch(next(filter(None, row), "").rstrip(":")):
             return True
         if len(self.typed) < len(self.used) and self.has_values(row):
             return False
-        sparse = sum(map(bool, row)) < min(3, len(self.used))
         return self.is_labelled(row) or (sparse and not self.is_data(row))
 
 
@@ -96,10 +117,10 @@ def body_of(sample: Iterable[Row]) -> Body | None:
 
 def _holds_names(index: int, shape: str, rows: list[Row]) -> bool:
     """Whole numbers that name an asset or a group, and may give way to words in other rows."""
-    if not all(row[index].isdecimal() for row in rows):
+    if DATE in shape or not all(row[index].isdecimal() for row in rows):
         return False
-    if DATE in shape or NUMBER not in shape.replace(NUMBER, "", 1):
-        return DATE in shape[index:] or shape.count(TEXT) > 1 > shape.count(DATE)
+    if shape.count(NUMBER) == 1:
+        return shape.count(TEXT) > 1
     repeats = len({row[index] for row in rows}) < len(rows)
     return index == 0 and repeats and len(shape) > 2
 
@@ -120,6 +141,9 @@ def split_head(rows: Iterator[Row], body: Body, place: object) -> tuple[list[Row
     head += islice(rows, max(2, min(_LOOK_AHEAD, 20_000 // body.width)))
     if not body.typed:
         start += 1
+    elif body.used[0] == 1 and any(key_of(cell_at(row, 0)) in TIME_UNIT_KEYS for row in head):
+        # Yokogawa's settings stand over the data, and only their names in column 1 tell.
+        start = 1 + max(index for index, row in enumerate(head) if cell_at(row, 0))
     else:
         start = _first_data_row(head, _past_numeric_preamble(head, start, body), body)
     return head[:start], head[start:]
@@ -128,14 +152,13 @@ def split_head(rows: Iterator[Row], body: Body, place: object) -> tuple[list[Row
 def _past_numeric_preamble(head: list[Row], anchor: int, body: Body) -> int:
     """Settings may look like data; a new header below a few such rows shows that they were not."""
     for index in range(anchor + 1, len(head)):
-        row = head[index]
-        names = {cell_at(row, column) for column in body.typed}
-        if row in head[:anchor] or len(names) < len(body.typed) or not all(map(is_label, names)):
+        if head[index] in head[:anchor] or not body.is_header(head[index]):
             continue
         above = sum(map(body.matches, head[anchor:index]))
         below = [i for i in range(index, len(head)) if body.matches(head[i])]
         # One word in one column is more likely a bad cell, unless it starts a new paragraph.
-        if len(below) > above and (len(names) > 1 or not any(head[index - 1])):
+        sure = len(body.typed) > 1 or not any(head[index - 1])
+        if (len(below) > above and sure) or (below and body.dated and len(body.used) > 1):
             anchor = below[0]
     return anchor
 
@@ -145,11 +168,12 @@ def _first_data_row(head: list[Row], anchor: int, body: Body) -> int:
     start = anchor
     for index in reversed(range(anchor)):
         row = head[index]
-        if not any(row):
+        if not any(row) or (not row[0] and set(row) == {"", "-"}):
             continue
         worded = sum(is_label(cell_at(row, column)) for column in body.typed)
         lone = len(row) == 1 < len(body.used)
-        titled = 2 * worded > len(body.typed) or (worded and not body.has_values(row))
+        titled = not body.has_values(row) if worded else False
+        titled |= 2 * worded > len(body.typed) and not body.dated
         if body.is_labelled(row) or titled or lone or is_comment(row):
             break
         start = index

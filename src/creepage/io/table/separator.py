@@ -6,7 +6,8 @@ from collections import Counter
 from itertools import pairwise
 
 from creepage.core.errors import InputError
-from creepage.io.table.kinds import TYPED, Row, kind_of
+from creepage.io.table.cells import is_number
+from creepage.io.table.kinds import TEXT, TYPED, Row, kind_of
 
 SPACES = " "
 NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
@@ -52,8 +53,10 @@ def _score(lines: list[str], separator: str) -> float:
     marked = sum(bool(re.search(r"[;|]|,\s|\s,|,\D", line)) for line in lines)
     if 2 * values <= words or 2 * marked > len(lines) or not _splits_values(rows):
         return 0
-    # Splitting at spaces would close up the empty cells between tabs.
-    return typed * (0.8 if "\t" in lines[-1] else 1) + even / 2
+    # Spaces would close up the empty cells between tabs, so they win only if tabs leave too much.
+    cells = split_line(lines[-1][:2000], "\t")
+    crowded = any(" " in c and kind_of(c) == TEXT and all(map(is_number, c.split())) for c in cells)
+    return typed + even / 2 if len(cells) == 1 or crowded else 0
 
 
 def _splits_values(rows: list[Row]) -> bool:

@@ -3,13 +3,20 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
@@ -70,6 +77,10 @@ def _table(
     header = header_of(above, first_rows, body, spaced=False)
     if len(above) == len(rows):
         raise InputError(f'{path}, sheet "{name}" has no rows of data.')
+    # Finding merged cells takes a second pass, so it waits for a sign of them.
+    if any("" in row[: body.used[-1]] for row in rows[len(above) :]):
+        with suppress(MergedCellsNotSupported):
+            _fill_merged(rows, book.get_sheet_by_name(name, load_merged_cells=True))
     cells = [_column(values) for values in zip(*rows[len(above) :], strict=True)]
     table = table_of(
         Block(cells, np.arange(len(above) + 1, len(rows) + 1, dtype=np.int64)),
@@ -84,6 +95,14 @@ def _table(
     listed = len(body.used) == 2 and body.used[0] not in body.typed and len(table) < 5
     filled = len(table) >= _LEAST_UNNAMED_ROWS or (bool(header.names) and not listed)
     return table, filled * (1 + bool(body.typed))
+
+
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet) -> None:
+    """A cell that is merged down a column, such as an asset's name, holds for each of its rows."""
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
 
 
 def _column(values: Sequence[Any]) -> pa.ChunkedArray:
