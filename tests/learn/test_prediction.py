@@ -8,7 +8,9 @@ import pytest
 
 from creepage import Recording
 from creepage.core.recording import SIMULATED_MARK
-from creepage.learn.model_file import load_model
+from creepage.learn.model_file import load_model, save_model
+from creepage.learn.recipes import load_recipe
+from creepage.learn.training import train
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,9 @@ def test_a_changed_model_file_is_refused(cli, dataset, model_path, tmp_path, nam
 
 def test_a_cut_or_foreign_file_is_refused(cli, dataset, model_path, tmp_path):
     (tmp_path / "cut").write_bytes(model_path.read_bytes()[:-100])
-    for path in (tmp_path / "cut", dataset / "clean/0.csv"):
+    stored = Path(__file__).with_name("models") / "waveform-1.model"
+    wild = rewritten(stored, tmp_path / "wild", "kernels/n_features_out_.npy", lambda _: as_npy(1))
+    for path in (tmp_path / "cut", dataset / "clean/0.csv", wild):
         assert "not a Creepage model" in cli("predict", path, dataset).stderr
 
 
@@ -115,3 +119,13 @@ def test_files_of_the_first_version_still_answer(make, recipe):
     for label, third in (("clean", 0.02), ("distorted", 0.2)):
         recording = Recording.from_arrays(make.current(third, 999), rate_hz=2000, unit="A")
         assert model.predict(recording).label == label
+
+
+@pytest.mark.parametrize("spelt", ["10-vmd-rocket-knn", "20-ewt-multirocket", "10-ceemdan-raw-lda"])
+def test_a_saved_model_answers_as_before(make, dataset, tmp_path, spelt):
+    small = {"kernels": 168, "most_windows": 3, "trials": 4}
+    model = train(dataset, load_recipe(spelt).model_copy(update=small))
+    save_model(model, tmp_path / "m")
+    recording = Recording.from_arrays(make.current(0.2, 999), rate_hz=2000, unit="A")
+    answer = model.predict(recording)
+    assert answer.familiar and load_model(tmp_path / "m").predict(recording) == answer

@@ -90,7 +90,10 @@ def fit_estimator(
                 features, labels, **({"sample_weight": weights} if weighted else {})
             )
     except (ValueError, IndexError) as error:
-        raise InputError(f"{kind} cannot learn from {len(features)} windows: {error}") from error
+        raise InputError(
+            f"{kind} cannot learn from {len(features)} windows ({str(error).rstrip('.')}); "
+            "add recordings, or change the recipe."
+        ) from error
 
 
 def fit_classifier(

@@ -12,7 +12,7 @@ from creepage.core.samples import Samples, blocks, spans
 
 _SKETCH = 2048
 _ANCHOR = 32
-_ANCHORS_WANTED = 256
+_MOST_ANCHORS = 256
 _SEARCHED = 1 << 22
 
 
@@ -76,7 +76,7 @@ def _anchors(samples: Samples) -> frozenset[bytes]:
         mixed = (mixed ^ (mixed >> 15) ^ bits[offset : offset + count]) * np.uint32(0x9E3779B1)
     # The rest of a silent stretch hashes to zero, and says nothing.
     mixed[mixed == 0] = np.iinfo(np.uint32).max
-    wanted = min(_ANCHORS_WANTED, count // 8)
+    wanted = min(_MOST_ANCHORS, 8 + count // 256, count // 8)
     stretches = (values[at : at + _ANCHOR] for at in np.argpartition(mixed, wanted)[:wanted])
     return frozenset(s.tobytes() for s in stretches if len(np.unique(s)) > _ANCHOR // 2)
 

@@ -103,13 +103,13 @@ def _spectrum(wave: Floats) -> NDArray[np.complex128]:
 def _shape(wave: Floats, sizes: Floats, quantiles: Floats) -> Iterator[float]:
     energy = wave**2 / len(wave)
     places = np.linspace(0, 1, len(wave))
-    centre = energy @ places
+    centre = float(energy @ places)
     yield from _moments(wave)
     yield np.log10(sizes.max())
     yield (wave.max() + wave.min()) / np.ptp(wave) / 2
     yield from np.log10(quantiles + 0.01)
     yield centre
-    yield np.log10(energy @ (places - centre) ** 2 + 1 / len(wave) ** 2) / 2
+    yield np.log10(float(energy @ (places - centre) ** 2) + 1 / len(wave) ** 2) / 2
     yield from (np.log10(np.mean(sizes >= share * sizes.max())) / 2 for share in (0.1, 0.5))
 
 
@@ -142,7 +142,7 @@ def _colour(wave: Floats, spectrum: NDArray[np.complex128], length: int) -> Iter
     centroid = shares @ frequencies
     yield np.log10(centroid + 1 / length)
     yield np.log10(shares @ (frequencies - centroid) ** 2 + 1 / length**2) / 2
-    yield from (wave[lag:] @ wave[:-lag] / len(wave) / 2 for lag in _LAGS)
+    yield from (float(wave[lag:] @ wave[:-lag]) / len(wave) / 2 for lag in _LAGS)
 
 
 def _bands(power: Floats, frequencies: Floats, length: int, count: int) -> Floats:

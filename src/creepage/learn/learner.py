@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
 from creepage.learn.classifiers import fit_classifier, load_classifier
+from creepage.learn.kernels import apply_kernels, fit_kernels
 from creepage.learn.recipes import Recipe
 from creepage.learn.scorers import Scorer, State
 from creepage.learn.windows import Rows
-
-_KERNEL_TRANSFORMS = {"rocket": "Rocket", "minirocket": "MiniRocket", "multirocket": "MultiRocket"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +24,8 @@ class Features:
     scaling: State
 
     def __call__(self, rows: Rows) -> Rows:
-        values = rows.values / self.scaling["level"]
-        if self.kernels:
-            transform = _new_transform(self.recipe, seed=0)
-            vars(transform).update({k: v if v.ndim else v.item() for k, v in self.kernels.items()})
-            values = transform.transform(values)
-        return self.standardise(Rows(values.reshape(len(values), -1), rows.owners))
+        values = apply_kernels(self.recipe, self.kernels, rows.values / self.scaling["level"])
+        return self.standardise(Rows(values, rows.owners))
 
     def standardise(self, rows: Rows) -> Rows:
         return Rows((rows.values - self.scaling["mean"]) / self.scaling["spread"], rows.owners)
@@ -64,12 +58,9 @@ def fit_features(recipe: Recipe, rows: Rows, seed: int) -> tuple[Features, Rows]
     """The fitted steps, and their result on these rows."""
     # One factor for all windows: microamperes become like volts, and levels still compare.
     level = np.float32(rows.values.std(dtype=np.float64) or 1)
-    values, kernels = rows.values / level, {}
-    if recipe.transform in _KERNEL_TRANSFORMS:
-        transform = _new_transform(recipe, seed).fit(values)
-        kernels = {k: np.asarray(v) for k, v in vars(transform).items() if k.endswith("_")}
-        values = transform.transform(values)
-    values = values.reshape(len(values), -1)
+    windows = rows.values / level
+    kernels = fit_kernels(recipe, windows, seed)
+    values = apply_kernels(recipe, kernels, windows)
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
     spread[spread <= 1e-6 * np.abs(mean)] = np.inf
     scaling = {"level": level, "mean": mean, "spread": spread}
@@ -113,10 +104,3 @@ def _best_columns(means: Floats, codes: NDArray[np.intp], count: int) -> NDArray
         separation = np.abs(centres[a] - centres[b]) / (np.sqrt(variance) + 0.02)
         best.append(np.argsort(-separation, kind="stable")[:count])
     return np.unique(best)
-
-
-def _new_transform(recipe: Recipe, seed: int) -> Any:
-    from creepage import transforms
-
-    kernels = {"n_kernels": recipe.kernels} if recipe.kernels else {}
-    return getattr(transforms, _KERNEL_TRANSFORMS[recipe.transform])(random_state=seed, **kernels)

@@ -12,6 +12,7 @@ from creepage.io.limits import require_loadable
 from creepage.io.output import replacing
 from creepage.learn.descriptors import NAMES
 from creepage.learn.familiarity import Familiarity
+from creepage.learn.kernels import kernels_fit
 from creepage.learn.learner import Features, Head
 from creepage.learn.model import Card, Model
 from creepage.learn.scorers import State
@@ -91,6 +92,8 @@ def _model_in(archive: zipfile.ZipFile, card: Card, path: Path) -> Model:
         Familiarity(part("familiarity")),
         probe["row"],
     )
+    if not kernels_fit(card.recipe, model.features.kernels, model.probe):
+        raise ValueError("its kernels do not fit its recipe")
     model.familiarity.strangeness(np.ones(len(NAMES)))  # Fails here if its arrays do not fit.
     if not np.allclose(model.scores(model.probe), probe["scores"], rtol=0, atol=_SAME_SCORES):
         raise InputError(

@@ -14,6 +14,7 @@ from creepage.core.samples import Floats, Samples
 from creepage.io import read
 from creepage.learn.descriptors import describe, envelope, envelope_step
 from creepage.learn.holdout import Holdout, Piece
+from creepage.learn.kernels import TRANSFORMERS
 from creepage.learn.recipes import MOST_WINDOW, Recipe
 from creepage.learn.signals import at_rate, cut_windows, signal_of
 
@@ -59,7 +60,7 @@ def fit_to_data(recipe: Recipe, holdout: Holdout) -> Recipe:
             f"{recipe.name}: a window of {window:,} samples is longer than "
             f"{limit if window > available else f'the limit of {MOST_WINDOW:,}'}; shorten it."
         )
-    least = SHORTEST_FOR_KERNELS if "rocket" in recipe.transform else 8
+    least = SHORTEST_FOR_KERNELS if recipe.transform in TRANSFORMERS else 8
     if window < least:
         raise InputError(
             f"{recipe.name}: a window of {window} samples is under the least, {least}."

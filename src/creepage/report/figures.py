@@ -145,7 +145,7 @@ def _heatmap(heatmap: Heatmap) -> Figure:
 def _layout(x: _Scale, y: _Scale) -> dict[str, Any]:
     return {
         "xaxis": x.layout(),
-        "yaxis": y.layout(),
+        "yaxis": y.layout() | ({"dtick": 1} if y.named else {}),
         "margin": {"l": 55, "r": 15, "t": 24, "b": 40},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1c2730"},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},

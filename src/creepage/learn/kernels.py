@@ -1,0 +1,65 @@
+"""The ROCKET family's fitted kernels as plain arrays, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from creepage.core.samples import Floats
+from creepage.learn.recipes import Recipe
+from creepage.learn.scorers import State
+
+TRANSFORMERS = {"rocket": "Rocket", "minirocket": "MiniRocket", "multirocket": "MultiRocket"}
+
+
+def fit_kernels(recipe: Recipe, windows: Floats, seed: int) -> State:
+    """Empty for a recipe that has none."""
+    if recipe.transform not in TRANSFORMERS:
+        return {}
+    fitted = vars(_transformer(recipe, seed).fit(windows))
+    return {name: np.asarray(value) for name, value in fitted.items() if name.endswith("_")}
+
+
+def apply_kernels(recipe: Recipe, kernels: State, windows: Floats) -> Floats:
+    """A row of features for each window."""
+    if recipe.transform not in TRANSFORMERS:
+        return windows.reshape(len(windows), -1)
+    transformer = _transformer(recipe, seed=0)
+    vars(transformer).update({k: v if v.ndim else v.item() for k, v in kernels.items()})
+    features: Floats = transformer.transform(windows)
+    return features
+
+
+def kernels_fit(recipe: Recipe, kernels: State, windows: Floats) -> bool:
+    """Whether fitting could have given these arrays. The compiled code checks no bounds."""
+    fresh = fit_kernels(recipe, windows, seed=0)
+    if kernels.keys() != fresh.keys():
+        return False
+    shapes = {name: array.shape for name, array in fresh.items()}
+    fixed = [name for name, array in fresh.items() if array.dtype.kind == "i"]
+    if recipe.transform == "rocket":
+        shapes["weights_"] = (kernels["channels_"].sum(), shapes["weights_"][1])
+        fixed = [name for name in fixed if not fresh[name].ndim]
+    return (
+        all((kernels[k].dtype, kernels[k].shape) == (fresh[k].dtype, shapes[k]) for k in fresh)
+        and all(np.array_equal(kernels[name], fresh[name]) for name in fixed)
+        and all(
+            v.any(axis=1).all() for k, v in kernels.items() if k.endswith("channels_") and v.ndim
+        )
+        and (recipe.transform != "rocket" or _within_reach(kernels, windows.shape[-1]))
+    )
+
+
+def _within_reach(kernels: State, samples: int) -> bool:
+    lengths, dilations = kernels["lengths_"], kernels["dilations_"]
+    return bool(
+        np.isin(lengths, (7, 9, 11)).all()
+        and ((dilations >= 1) & (dilations <= ((samples - 1) // (lengths - 1)).clip(1))).all()
+        and (kernels["padded_"] | (lengths <= samples)).all()
+    )
+
+
+def _transformer(recipe: Recipe, seed: int) -> Any:
+    from creepage import transforms
+
+    count = {"n_kernels": recipe.kernels} if recipe.kernels else {}
+    return getattr(transforms, TRANSFORMERS[recipe.transform])(random_state=seed, **count)
