@@ -7,6 +7,7 @@ from creepage.core.errors import CreepageError
 from creepage.core.version import __version__
 
 if TYPE_CHECKING:
+    from creepage.assessment import assess_table
     from creepage.core.finding import Finding
     from creepage.core.grade import Grade
     from creepage.core.recording import Recording
@@ -19,6 +20,7 @@ __all__ = [
     "Grade",
     "Recording",
     "__version__",
+    "assess_table",
     "diagnose",
     "diagnose_all",
     "read",
@@ -29,6 +31,7 @@ _HOMES = {
     "Finding": "creepage.core.finding",
     "Grade": "creepage.core.grade",
     "Recording": "creepage.core.recording",
+    "assess_table": "creepage.assessment",
     "diagnose": "creepage.diagnosis",
     "diagnose_all": "creepage.diagnosis",
     "read": "creepage.io",

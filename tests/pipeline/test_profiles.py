@@ -18,7 +18,7 @@ def edited(cli, tmp_path):
     def edit(old, new):
         text = cli("profile", "insulator").stdout
         assert old in text
-        (tmp_path / "site.toml").write_text(text.replace(old, new), encoding="utf-8-sig")
+        (tmp_path / "site.toml").write_text(text.replace(old, new, 1), encoding="utf-8-sig")
         return tmp_path / "site.toml"
 
     return edit

@@ -18,8 +18,8 @@ from creepage.io.profile_file import load_profile
 from creepage.io.table import Column, Table, read_table
 from creepage.io.table.cells import MISSING
 
-KINDS = {"arrester": "arrester", "insulator": "insulator-history", "stator": "stator"}
-"""The built-in profile of each kind. The first is the default."""
+KINDS = ("arrester", "insulator", "stator")
+"""Each has a built-in profile of its name. The first is the default."""
 
 _ASSET = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
 _MOST_LISTED = 5
@@ -40,7 +40,7 @@ def history_rules(profile: Profile) -> HistoryRules:
 
 def find_profile(wanted: str | Path | Profile) -> Profile:
     """A profile that can grade histories."""
-    profile = load_profile(KINDS.get(wanted, wanted) if isinstance(wanted, str) else wanted)
+    profile = load_profile(wanted)
     history_rules(profile)
     return profile
 
@@ -51,7 +51,7 @@ def read_histories(
     options: TableOptions | None = None,
 ) -> Readings:
     """`profile` grades the assets of its own kind, and those whose kind is not stated."""
-    given = find_profile(next(iter(KINDS)) if profile is None else profile)
+    given = find_profile(KINDS[0] if profile is None else profile)
     table = read_table(path, options)
     columns = Columns(table)
     codes, names = table.categories(columns.require(*_ASSET))

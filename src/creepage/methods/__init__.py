@@ -28,9 +28,9 @@ METHODS = {
     for method in (
         Method("leakage", "insulator", "Leakage current of an insulator."),
         Method("ultrasound", "insulator", "Airborne ultrasound, raw or heterodyned."),
-        Method("discharge", "discharge", "Partial discharge, from a waveform or a pulse list."),
+        Method("discharge", "stator", "Partial discharge, from a waveform or a pulse list."),
         Method("fibre", "fibre", "Discharge heard by an optical fibre."),
-        Method("arrester", "arrester-waveform", "Leakage current of a surge arrester."),
+        Method("arrester", "arrester", "Leakage current of a surge arrester."),
     )
 }
 
