@@ -150,3 +150,10 @@ def test_errors_name_the_cause(bench, diagnose, change, options, cause):
 def test_nothing_is_guessed(bench, diagnose, omitted):
     options = bench.options[:omitted] + bench.options[omitted + 2 :]
     assert bench.options[omitted] in diagnose(bench.traces(pulses=100), *options, code=1)
+
+
+def test_steady_white_sound_is_not_taken_for_a_fade(bench, diagnose):
+    hiss = np.random.default_rng(0).normal(0, 0.4, 4000)
+    (finding,) = diagnose(bench.traces({400: hiss}, width=0), *bench.options)
+    assert finding["event_position"] == pytest.approx(400 * bench.metres_per_sample, abs=10)
+    assert finding["level"] == pytest.approx(0.4, rel=0.05)

@@ -56,7 +56,8 @@ def mean_power(traces: Singles, taps: Singles) -> Singles:
         _field(traces[pulse], taps, real, imag)
         for i in range(count):
             power[i] += real[i] * real[i] + imag[i] * imag[i]
-    return power / np.float32(len(traces))
+    power /= np.float32(len(traces))
+    return power
 
 
 @_kernel

@@ -62,7 +62,7 @@ def activity(fibre: Fibre, sound: Sound, references: References) -> Measurement:
     if sound.steady:
         return Measurement(summary="A steady tone is not discharge.")
     rate_hz = fibre.rate_hz
-    # The sensor sets a burst's shape, so that cannot tell sources apart; a burst begins at its start.
+    # The sensor sets a burst's shape, so that cannot tell sources apart.
     train = replace(
         PulseTrain.from_pulses(sound.pulses, rate_hz, fibre.unit),
         times_s=sound.pulses.starts / rate_hz,

@@ -145,12 +145,11 @@ def _column(table: Table, name: str) -> Column | None:
 
 
 def _by_sensor(table: Table, *names: str) -> Iterator[_Rows]:
-    """A row belongs to a test where the cells that only this test uses are not all empty."""
+    """A row belongs to a test where each of the test's cells is filled."""
     columns = [column for name in names if (column := _column(table, name))]
     if len(columns) < len(names):
         return
-    own = [c for c, name in zip(columns, names, strict=True) if name not in ("frequency", "fibre")]
-    filled = ~np.isnan([table.numbers(column) for column in own]).all(axis=0)
+    filled = ~np.isnan([table.numbers(column) for column in columns]).any(axis=0)
     named = table.find("sensor")
     sensors = table.text(named) if named else np.full(len(table), "")
     for sensor in dict.fromkeys(sensors[filled]):

@@ -1,17 +1,43 @@
 """Sounds that are no sources: faint copies of a stronger one, and the work of fading."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from creepage.methods.fibre.layout import Fibre
+from creepage.core.samples import Samples
+from creepage.dsp.streams import Spool, frames
+from creepage.methods.fibre.layout import Fibre, Zone
 from creepage.methods.fibre.scan import harmonic_distance
 from creepage.methods.fibre.sound import Sound
 
 _FAINT = 0.2
 _SMALL_ENERGY = 0.12
 _HARMONICS = 8
+_TILE = 16
 
 
-def is_copy(sound: Sound, original: Sound, fibre: Fibre) -> bool:
+@dataclass(frozen=True)
+class Original:
+    """The little of a source that must be kept to know its copies."""
+
+    zone: Zone
+    peak: float
+    steady: bool
+    dominant_hz: float
+    loudness: Samples
+    """Item k is the envelope's largest value over tiles k and k + 1."""
+
+    @classmethod
+    def of(cls, sound: Sound) -> "Original":
+        tops = (rows.max(axis=1) for _, rows in frames(sound.envelope, 2 * _TILE, _TILE))
+        return cls(sound.zone, sound.peak, sound.steady, sound.dominant_hz, Spool(tops, np.float32))
+
+    def loudness_near(self, sample: int) -> float:
+        tile = min(max(sample - _TILE // 2, 0) // _TILE, len(self.loudness) - 1)
+        return float(self.loudness.read(tile, tile + 1)[0])
+
+
+def is_copy(sound: Sound, original: Original, fibre: Fibre) -> bool:
     """Sound reaches the neighbouring sensors. And a source shifts the phase of all the fibre
     beyond it, of which demodulation leaks a little, with harmonics; in narrow fades, much."""
     rate_hz, zone = fibre.rate_hz, sound.zone
@@ -28,14 +54,13 @@ def is_copy(sound: Sound, original: Sound, fibre: Fibre) -> bool:
     loudest = sound.pulses.peaks[np.argsort(-np.abs(sound.pulses.heights))[:200]].tolist()
     # The original must be louder still, at the very moments when the copy is loudest.
     covered = [
-        original.envelope.read(max(at - 4, 0), min(at + 5, len(sound.wave))).max()
-        > sound.envelope.read(at, at + 1)[0] / (2 * max(ratio, _FAINT))
+        original.loudness_near(at) > sound.envelope.read(at, at + 1)[0] / (2 * max(ratio, _FAINT))
         for at in loudest
     ]
     return not covered or bool(np.mean(covered) >= 0.8)
 
 
-def _in_a_fade(sound: Sound, original: Sound) -> bool:
+def _in_a_fade(sound: Sound, original: Original) -> bool:
     """Every source is at least a gauge wide, so one that is far narrower than another is none."""
     return 4 * sound.zone.width < original.zone.width
 

@@ -16,6 +16,8 @@ from creepage.dsp.streams import Spool
 Steps = NDArray[np.float32]
 
 FEWEST_TIMES = 64
+FAINT_ENERGY = 0.03
+"""A zone with less than this share of another's energy is negligible beside it."""
 _LONGEST_BLOCK = 4096
 _MOST_BLOCK_VALUES = 1 << 22
 
@@ -54,6 +56,8 @@ class Fibre(ABC):
     length_m: float | None
     names: Sequence[str] = ()
     """Set where the columns are separate sensors, not neighbouring stretches."""
+    brightness: Floats | None = None
+    """Of each column of raw traces, after a pass of `steps`: its noise goes as the inverse."""
     raw: bool = False
     """True for beat traces, whose brightness shows where they fade."""
 

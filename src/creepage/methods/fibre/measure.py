@@ -10,7 +10,7 @@ from creepage.core.recording import Recording
 from creepage.core.units import format_quantity
 from creepage.methods.fibre.activity import References, activity
 from creepage.methods.fibre.coverage import CHECK_FIBRE, Coverage, coverage
-from creepage.methods.fibre.echoes import is_copy, is_glitch
+from creepage.methods.fibre.echoes import Original, is_copy, is_glitch
 from creepage.methods.fibre.evidence import profile, sound_evidence, waterfall
 from creepage.methods.fibre.layout import FEWEST_TIMES, Fibre
 from creepage.methods.fibre.opening import Settings, open_fibre
@@ -53,8 +53,7 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
 
     covered = coverage(fibre, scanned, opened.group_index)
     references = References.of(opened.beside)
-    sources, set_aside = _sources(fibre, scanned, references)
-    found = [_located(fibre, scanned, sound, verdict, covered) for sound, verdict in sources]
+    found, set_aside = _sources(fibre, scanned, references, covered)
     overview = (waterfall(fibre, scanned),)
     return [
         replace(
@@ -67,21 +66,22 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
 
 
 def _sources(
-    fibre: Fibre, scanned: Scan, references: References
-) -> tuple[list[tuple[Sound, Measurement]], dict[str, str]]:
-    """Each source, strongest first, with its verdict; and flags for what was set aside."""
+    fibre: Fibre, scanned: Scan, references: References, covered: Coverage
+) -> tuple[list[Measurement], dict[str, str]]:
+    """Each source, strongest first; and flags for what was set aside."""
     zones, more = find_zones(fibre, scanned)
-    sources: list[tuple[Sound, Measurement]] = []
-    copies, glitches = [], []
+    originals: list[Original] = []
+    found, copies, glitches = [], [], []
     for sound in hear(fibre, scanned, zones):
-        if any(is_copy(sound, original, fibre) for original, _ in sources):
+        if any(is_copy(sound, original, fibre) for original in originals):
             copies.append(sound.zone.centre)
             continue
         verdict = activity(fibre, sound, references)
         if not verdict.candidates and is_glitch(sound, fibre):
             glitches.append(sound.zone.centre)
         else:
-            sources.append((sound, verdict))
+            originals.append(Original.of(sound))
+            found.append(_located(fibre, scanned, sound, verdict, covered))
     flags = {}
     for flag, columns, what in (
         ("faint_copies", copies, "Faint copies of a stronger source"),
@@ -91,9 +91,9 @@ def _sources(
             places = ", ".join(map(fibre.place, sorted(columns[:4])))
             others = f" and {len(columns) - 4} more places" * (len(columns) > 4)
             flags[flag] = f"{what} are set aside at {places}{others}."
-    if more and sources and sources[-1][0].zone is zones[-1]:
+    if more and 2 * len(found) > len(zones):
         flags["more_sources"] = f"Only the strongest {len(zones)} active stretches were examined."
-    return sources, flags
+    return found, flags
 
 
 def _located(
@@ -121,6 +121,8 @@ def _located(
             "The phase changes by about pi between probe pulses, beyond which it cannot be "
             "followed: amplitude and frequency may be wrong. Probe faster, or wind less fibre."
         )
+    if fibre.raw and (zone.first == 0 or zone.last == fibre.columns - 1):
+        flags["near_end"] = "This is near an end of the trace, so part of it may be unseen."
     unexplained = Obstacle(
         "This vibration shows no tie to the mains, but could hide a discharge at the same place.",
         "Find what vibrates there, and record again without it.",

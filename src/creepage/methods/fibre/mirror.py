@@ -31,7 +31,7 @@ class Trial:
     across: Samples
     light: Samples
 
-    def lasts(self) -> bool:
+    def lasts(self, *, at_an_end: bool) -> bool:
         """True where what stands out in the gauge is still there beyond it, and is no ripple."""
         ripples = [Spool(self._ripple(part), np.float32) for part in (np.cos, np.sin)]
         peaked = self.zone.peaked
@@ -50,7 +50,9 @@ class Trial:
         floors = np.median(weighted, axis=1, keepdims=True) if peaked else plain / count
         excess = np.maximum(weighted - floors, 0)
         own, shared, leaked = excess @ excess[0]
-        return bool(shared >= _LEAST_SHARE * own and shared**2 > _LEAK**2 * leaked * own)
+        # At an end of the fibre there is little of it to average the ripple over.
+        leak = 2 * _LEAK if at_an_end else _LEAK
+        return bool(shared >= _LEAST_SHARE * own and shared**2 > leak**2 * leaked * own)
 
     def exceeds_any_ripple(self) -> bool:
         """For a disturbance that stretches no fibre overall, such as a push beside a pull."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.samples import Samples, spans
 from creepage.methods.fibre.beat import beat_taps, check_beat, check_geometry, finite_rows
-from creepage.methods.fibre.layout import Fibre, Steps, Zone
+from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Steps, Zone
 from creepage.methods.fibre.mirror import Trial
 from creepage.methods.fibre.optics import metres_per_sample
 
@@ -75,12 +75,15 @@ class RawFibre(Fibre):
         )
 
     def steps(self) -> Iterator[Steps]:
+        self.brightness = np.zeros(self.columns)
         for cells in self._cells():
             ends = cells[:, 1:] + cells[:, :-1] if self._end == 2 else cells
             power = np.abs(ends) + np.float32(1e-15)
             # The inverse of the noise, so that a passing fade does not look like a burst.
             weights = (1 / power[:, self._gauge :] + 1 / power[:, : -self._gauge]) ** -0.5
-            weights /= weights.mean(axis=0)
+            means = weights.mean(axis=0)
+            weights /= means
+            self.brightness += means * len(weights) / self.times
             yield _between(ends[:, : -self._gauge], ends[:, self._gauge :]) * weights
 
     def listen(self, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Samples]]:
@@ -91,12 +94,13 @@ class RawFibre(Fibre):
             for pair in self._trial(zone, stronger=zones[:number])
         ]
         tracks = self._heard(trials)
-        lasting, pairs = [], {}
+        lasting: list[Zone] = []
+        pairs: dict[Zone, Pair] = {}
         for number, zone in enumerate(zones):
             trial = Trial(zone, *tracks[3 * number : 3 * number + 3])
             if any(abs(zone.centre - other.centre) < self._gauge for other in pairs):
                 continue
-            if trial.lasts():
+            if trial.lasts(at_an_end=min(zone.first, self.columns - zone.last) < self._gauge):
                 lasting.append(zone)
             elif not trial.exceeds_any_ripple():
                 continue
@@ -115,6 +119,7 @@ class RawFibre(Fibre):
     def _either_side(self, zone: Zone, others: Sequence[Zone]) -> tuple[slice, slice]:
         """Cells clear of the source, in which the fading pattern moves, and of its neighbours."""
         start, stop = self._occupied(zone)
+        others = [other for other in others if other.energy >= FAINT_ENERGY * zone.energy]
         reach, cells = _BASELINE_GAUGES * self._gauge, self._fields // self._cell
         left = max(
             [start - reach] + [self._occupied(z)[1] for z in others if z.centre < zone.centre]

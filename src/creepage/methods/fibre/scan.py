@@ -25,6 +25,7 @@ _SPIKE_SAMPLES = 4
 _WATERFALL_TIMES = 240
 _GAUGES_TO_COMPARE = 6
 _OVER_COMMON = 60.0
+_HISS_RATIO = 5.0
 _ROUNDING = 1e-10
 _TINY = 1e-300
 
@@ -43,7 +44,7 @@ class Scan:
     tone_bin: NDArray[np.intp]
     """Of the strongest spectral line; zero where there is none."""
     peaked: Mask
-    """The spectrum has a line or a hump."""
+    """The spectrum has a line or a hump, or lies far above what the light explains."""
     sustained: Mask
     """A burst outlasts a spike."""
     common_hz: float | None
@@ -81,6 +82,8 @@ def scan(fibre: Fibre) -> Scan:
     peaks = (lines > 1) | (humps > 1)
     excess = np.maximum(power - gain * noise**2, 0) * peaks
     strength = np.sqrt(np.maximum(excess.sum(axis=0) / len(power), bursts.excess / bursts.count))
+    hissing = _hissing(fibre, noise, live)
+    strength = np.hypot(strength, 2**0.5 * noise * hissing)
     toned = np.where(lines > 1, power, 0)
     return Scan(
         frame=spectra.frame,
@@ -88,11 +91,19 @@ def scan(fibre: Fibre) -> Scan:
         live=live,
         strength=strength * live,
         tone_bin=np.where(toned.any(axis=0), toned.argmax(axis=0) + 1, 0),
-        peaked=peaks.any(axis=0),
+        peaked=peaks.any(axis=0) | hissing,
         sustained=bursts.sustained,
         common_hz=common_hz,
         waterfall=bursts.waterfall * live / np.maximum(2 * noise**2, _TINY),
     )
+
+
+def _hissing(fibre: Fibre, noise: Floats, live: Mask) -> Mask:
+    """Steady white sound differs from a fade only in that the light is bright."""
+    if fibre.brightness is None or not live.any():
+        return np.zeros_like(live)
+    hiss = noise * fibre.brightness
+    return hiss > _HISS_RATIO * np.quantile(hiss[live], 0.3)
 
 
 def step_gain(frame: int) -> Floats:

@@ -149,7 +149,8 @@ def _line_amplitude(wave: Samples, frame: int, top: int, noise: float) -> float:
         for _, rows in frames(wave, frame, frame // 2)
     ]
     amplitudes = np.sqrt(4 * np.maximum(np.concatenate(sums), 0) / frame)
-    return float(np.median(amplitudes[amplitudes >= 0.5 * np.quantile(amplitudes, 0.98)]))
+    least = 0.92 * np.quantile(amplitudes, 0.98) - 10 * noise / frame**0.5
+    return float(np.median(amplitudes[amplitudes >= least]))
 
 
 def _analytic(steps: Samples, frame: int) -> Iterator[np.ndarray]:
@@ -173,7 +174,7 @@ def _analytic(steps: Samples, frame: int) -> Iterator[np.ndarray]:
         yield fft.ifft(fft.rfft(stretch, length) * gain, length)[margin : margin + stop - start]
 
 
-def _mirrored(steps: Samples, start: int, stop: int, slopes: Sequence[float]) -> Floats:
+def _mirrored(steps: Samples, start: int, stop: int, slopes: Sequence[np.floating]) -> Floats:
     """Steps `start` to `stop`, less their mean. The first step of a record was never seen."""
     first, last = max(start, 1), min(stop, len(steps))
     inside = steps.read(first, last).astype(np.float64)

@@ -3,13 +3,12 @@
 import numpy as np
 
 from creepage.core.samples import Floats
-from creepage.methods.fibre.layout import Fibre, Zone
+from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Zone
 from creepage.methods.fibre.scan import Scan, harmonic_distance
 
 MOST_ZONES = 100
 _SKIRT = 0.15
 """A zone reaches as far as this share of its peak."""
-_SKIRT_ENERGY = 0.03
 _CORE = 0.3
 _DYNAMIC_RANGE = 1000.0
 _LEAST_RAD = 1e-5
@@ -39,7 +38,7 @@ def find_zones(fibre: Fibre, scan: Scan) -> tuple[list[Zone], bool]:
 def _is_skirt(fibre: Fibre, zone: Zone, of: Zone) -> bool:
     gap = max(zone.first - of.last, of.first - zone.last)
     touches = not fibre.names and gap <= max(2, (fibre.gauge_columns or of.width) / 2)
-    return touches and (of.peaked or of.sustained) and zone.energy < _SKIRT_ENERGY * of.energy
+    return touches and (of.peaked or of.sustained) and zone.energy < FAINT_ENERGY * of.energy
 
 
 def _extent(fibre: Fibre, scan: Scan, strength: Floats, claimed: np.ndarray) -> tuple[int, int]:
