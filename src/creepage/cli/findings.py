@@ -16,10 +16,9 @@ def print_findings(findings: Sequence[Finding]) -> None:
         say(grade_text(finding.grade), "  ", finding.source, style="bold")
         say("  ", finding.summary)
         say("  Next: ", finding.action)
-        if finding.prediction:
-            say(
-                "  Model: ", " ".join((f"{finding.prediction.summary}.", *finding.prediction.notes))
-            )
+        if prediction := finding.prediction:
+            sentences = (f"{prediction.summary}.", prediction.driven_by, *prediction.notes)
+            say("  Model: ", " ".join(filter(None, sentences)))
         if len(findings) <= _MOST_IN_FULL:
             _print_details(finding)
         elif finding.flags:

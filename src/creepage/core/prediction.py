@@ -1,8 +1,23 @@
 """What a trained model says of one recording."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A feature that speaks for an answer."""
+
+    feature: str
+    group: str
+    contribution: float
+    """What it adds to the answer's probability."""
+    high: bool
+    """Whether it lies above its mean in training."""
+
+    def __str__(self) -> str:
+        return f"{'high' if self.high else 'low'} {self.feature} (+{self.contribution:.2f})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +30,8 @@ class Prediction:
     """The model learnt from simulated files, or this recording is one."""
     notes: tuple[str, ...] = ()
     """Why it is unfamiliar, and whatever else qualifies the answer."""
+    drivers: tuple[Driver, ...] = ()
+    """Strongest first; none where the model's features have no names."""
 
     @property
     def familiar(self) -> bool:
@@ -27,6 +44,11 @@ class Prediction:
             return f"unfamiliar{mark}"
         return f"{self.label}, probability {self.probabilities[self.label]:.2f}{mark}"
 
+    @property
+    def driven_by(self) -> str:
+        """A sentence, or nothing."""
+        return f"Driven by {', '.join(map(str, self.drivers))}." if self.drivers else ""
+
     def to_json(self) -> dict[str, Any]:
         return {
             "source": self.source,
@@ -35,4 +57,5 @@ class Prediction:
             "familiar": self.familiar,
             "simulated": self.simulated,
             "notes": list(self.notes),
+            "drivers": [asdict(driver) for driver in self.drivers],
         }

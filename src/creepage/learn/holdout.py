@@ -62,7 +62,7 @@ def plan_holdout(audit: Audit, seed: int) -> Holdout:
     classes = _require_learnable(audit)
     entries, families = audit.entries, np.array(audit.families)
     labels = np.array([classes.index(entry.item.label) for entry in entries])
-    sources = np.array(linked_sets(len(entries), _ties(audit)))
+    sources = sources_of(audit)
     split = "groups" if any(entry.item.group for entry in entries) else "recordings"
     in_one_group, in_one_take = (
         [k for k in range(len(classes)) if len(set(keys[labels == k])) == 1]
@@ -106,6 +106,11 @@ def plan_holdout(audit: Audit, seed: int) -> Holdout:
         tuple(caveats),
         seed,
     )
+
+
+def sources_of(audit: Audit) -> NDArray[np.int64]:
+    """For each entry, a number that it shares with its group and its near copies."""
+    return np.array(linked_sets(len(audit.entries), _ties(audit)))
 
 
 def _require_learnable(audit: Audit) -> tuple[str, ...]:

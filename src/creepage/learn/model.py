@@ -1,7 +1,7 @@
 """A trained model, and what it says of a recording."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from creepage.core.units import format_quantity
 from creepage.core.version import __version__
 from creepage.io import read
 from creepage.learn.calibration import probabilities
+from creepage.learn.explain.named import NamedModel
 from creepage.learn.familiarity import Familiarity
 from creepage.learn.learner import Features, Head
 from creepage.learn.recipes import Recipe
@@ -96,7 +97,23 @@ class Model:
         if unscaled:
             raise InputError(f"{recording.source} states no unit, which the model needs; {remedy}.")
         chances = probabilities(self.scores(rows), card.sharpness)
-        return self._prediction(recording, card.classes[chances.argmax()], chances, notes)
+        code = int(chances.argmax())
+        prediction = self._prediction(recording, card.classes[code], chances, notes)
+        return replace(prediction, drivers=self.named.drivers(rows, code))
+
+    @property
+    def named(self) -> NamedModel:
+        return NamedModel(self.features, self.head, self.card.sharpness)
+
+    def rows(self, recording: Recording, signal: Signal) -> Floats:
+        """What the recipe sees, familiar or not. Raises `InputError` where it cannot be used."""
+        if (unit := self.card.unit) and signal.unit != unit:
+            raise InputError(
+                f"{recording.source} is in {signal.unit or 'no stated unit'}, but the model learnt "
+                f"from {unit}; if it is the same quantity, pass --unit and --scale."
+            )
+        self._assumptions(recording.source, signal)
+        return self._rows(self.card.recipe, at_rate(signal, self.card.rate_hz), recording)
 
     def no_answer(self, recording: Recording, *notes: str) -> Prediction:
         count = len(self.card.classes)

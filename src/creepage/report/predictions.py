@@ -18,6 +18,7 @@ def prediction_rows(
     rows: list[dict[str, Cell]] = [
         {"source": prediction.source, "label": prediction.label}
         | {f"probability of {label}": p for label, p in prediction.probabilities.items()}
+        | {"drivers": "; ".join(map(str, prediction.drivers))}
         | {"flags": _flags(prediction), "notes": " ".join(prediction.notes)}
         for prediction in predictions
     ]
@@ -32,7 +33,7 @@ def predictions_page(
             p.source,
             p.summary,
             *(f"{share:.2f}" for share in p.probabilities.values()),
-            " ".join(p.notes),
+            " ".join(filter(None, (p.driven_by, *p.notes))),
         )
         for p in predictions
     )

@@ -47,6 +47,8 @@ def predict(
         common = [n for n in notes[0] if all(n in own for own in notes)] if notes else []
         for prediction in predictions:
             say(prediction.source, ": ", prediction.summary)
+            if prediction.drivers:
+                say("  ", prediction.driven_by)
             for note in (note for note in prediction.notes if note not in common):
                 say("  ", note, style="dim")
         for note in common:

@@ -1,0 +1,102 @@
+"""What a classifier relies on, for any rows whose last axis is features.
+
+Rows may be (windows, features) or (windows, steps, features). They are standardised, so zero is
+a feature's mean in training.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from creepage.core.samples import Floats
+from creepage.learn.windows import Rows
+
+Answer = Callable[[Rows], Floats]
+"""From rows to a probability for each recording and class."""
+Columns = Sequence[int]
+
+
+@dataclass(frozen=True)
+class Reliance:
+    """What is lost without some features. Every class weighs the same."""
+
+    permutation: float
+    """The fall in the true class's probability when recordings swap these features."""
+    permutation_spread: float
+    """Its standard deviation over the shuffles."""
+    accuracy_drop: float
+    occlusion: float
+    """The same fall when the features are set to their mean."""
+    occlusion_by_class: tuple[float, ...]
+    """For the classes that occur, in order."""
+
+
+class Attribution:
+    """`labels` has each recording's class; the owners of `rows` rise from 0 and skip none."""
+
+    def __init__(
+        self, answer: Answer, rows: Rows, labels: NDArray[np.int64], *, repeats: int, seed: int
+    ) -> None:
+        self._answer, self._rows, self._labels = answer, rows, labels
+        self._whole = self._scored(rows.values)
+        self.balanced_accuracy = float(self._whole[1].mean())
+        # All features meet the same shuffles, so that chance does not reorder them.
+        random = np.random.default_rng(seed)
+        self._donors = [_donor_rows(rows.owners, random) for _ in range(repeats)]
+
+    def of(self, columns: Columns) -> Reliance:
+        values = self._rows.values
+        swapped = [self._loss(columns, values[..., columns][donors]) for donors in self._donors]
+        falls, drops = np.mean(swapped, axis=2).T
+        by_class = self._loss(columns, 0)[0]
+        return Reliance(
+            float(falls.mean()),
+            float(falls.std()),
+            float(drops.mean()),
+            float(by_class.mean()),
+            tuple(by_class.tolist()),
+        )
+
+    def _loss(self, columns: Columns, substitute: Floats | float) -> Floats:
+        loss: Floats = self._whole - self._scored(_with(self._rows.values, columns, substitute))
+        return loss
+
+    def _scored(self, values: Floats) -> Floats:
+        """The truth's mean probability, and the share of right answers, for each class."""
+        chances, labels = self._answer(Rows(values, self._rows.owners)), self._labels
+        scores = np.array([chances[np.arange(len(labels)), labels], chances.argmax(1) == labels])
+        return np.column_stack([scores[:, labels == k].mean(axis=1) for k in np.unique(labels)])
+
+
+def contributions(answer: Answer, values: Floats, code: int, columns: Columns) -> Floats:
+    """What each of these features adds to one recording's probability of the class `code`.
+
+    It is the mean of what is lost without the feature and of what it gains alone. Features that
+    say the same thing can each be spared, so the loss alone would credit none of them.
+    """
+    blank = np.zeros_like(values)
+    variants = [values, blank]
+    for column in columns:
+        variants += [_with(values, [column], 0), _with(blank, [column], values[..., [column]])]
+    owners = np.arange(len(variants)).repeat(len(values))
+    chances = answer(Rows(np.concatenate(variants), owners))[:, code]
+    added: Floats = (chances[0] - chances[2::2] + chances[3::2] - chances[1]) / 2
+    return added
+
+
+def _with(values: Floats, columns: Columns, substitute: Floats | float) -> Floats:
+    changed = values.copy()
+    changed[..., columns] = substitute
+    return changed
+
+
+def _donor_rows(owners: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.intp]:
+    """For each row, one of the recording that a shuffle pairs with its own."""
+    _, starts, counts = np.unique(owners, return_index=True, return_counts=True)
+    donors = random.permutation(len(starts))[owners]
+    rows: NDArray[np.intp] = (
+        starts[donors] + (np.arange(len(owners)) - starts[owners]) % counts[donors]
+    )
+    return rows

@@ -1,0 +1,231 @@
+"""A model and a dataset, to statistics of each feature and to how much the model relies on it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from creepage.batch import run_batch
+from creepage.core.errors import InputError
+from creepage.core.samples import Floats
+from creepage.learn.audit import Audit, Entry
+from creepage.learn.evaluator import Stage, no_progress
+from creepage.learn.explain.attribution import Attribution, Reliance
+from creepage.learn.explain.measurements import QUANTITIES, measure
+from creepage.learn.explain.named import NamedModel
+from creepage.learn.explain.samples import IndependentSamples, independent_samples
+from creepage.learn.explain.statistics import Difference, differences
+from creepage.learn.model import Card, Model
+from creepage.learn.windows import Rows
+
+_MOST_VALUES = 150_000
+"""In one pass of the model over the dataset, unless one window of each recording is more."""
+_NEAR_CHANCE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    name: str
+    values: Floats
+    """Of each independent sample."""
+    difference: Difference
+    group: str | None = None
+    reliance: Reliance | None = None
+    """None where the model does not use it, or where nothing could be attributed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    card: Card
+    audit: Audit
+    samples: IndependentSamples
+    waveform: tuple[Quantity, ...]
+    features: tuple[Quantity, ...]
+    """Those that the model relies on most come first."""
+    trained_on: int
+    """How many of the recordings the model learnt from."""
+    failures: tuple[str, ...]
+    notes: tuple[str, ...]
+    groups: tuple[tuple[str, Reliance], ...] = ()
+    attributed_classes: tuple[str, ...] = ()
+    balanced_accuracy: float | None = None
+
+    @property
+    def simulated(self) -> bool:
+        return self.card.simulated or self.audit.simulated
+
+    @property
+    def unit(self) -> str | None:
+        return self.audit.entries[0].unit
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "recipe": self.card.recipe.name,
+            "recordings": len(self.samples.sample_of),
+            "trained_on": self.trained_on,
+            "sample_kind": self.samples.kind,
+            "samples": Counter(self.samples.labels),
+            "balanced_accuracy": self.balanced_accuracy,
+            "waveform": [
+                {"name": q.name, "unit": self.unit} | asdict(q.difference) for q in self.waveform
+            ],
+            "features": [
+                {"name": q.name, "group": q.group, "reliance": self._stated(q.reliance)}
+                | asdict(q.difference)
+                for q in self.features
+            ],
+            "groups": [{"name": name, "reliance": self._stated(r)} for name, r in self.groups],
+            "simulated": self.simulated,
+            "notes": list(self.notes),
+            "audit": [remark.to_json() for remark in self.audit.remarks],
+        }
+
+    def _stated(self, reliance: Reliance | None) -> dict[str, Any] | None:
+        if reliance is None:
+            return None
+        by_class = zip(self.attributed_classes, reliance.occlusion_by_class, strict=True)
+        return asdict(reliance) | {"occlusion_by_class": dict(by_class)}
+
+
+def explain(
+    model: Model,
+    audit: Audit,
+    *,
+    repeats: int = 10,
+    seed: int = 0,
+    jobs: int = 1,
+    stage: Stage = no_progress,
+) -> Explanation:
+    _require_comparable(audit, audit.entries, audit.failures)
+    work, items = partial(measure, model, audit.dataset.reading), [e.item for e in audit.entries]
+    outcomes = run_batch(work, items, jobs=jobs, on_done=stage("Measuring", len(items)))
+    kept = [index for index, outcome in enumerate(outcomes) if outcome.result]
+    entries, measured = [audit.entries[i] for i in kept], [o.result for o in outcomes if o.result]
+    failures = [*(outcome.error for outcome in outcomes if outcome.error), *audit.failures]
+    _require_comparable(audit, entries, failures)
+
+    samples = independent_samples(audit, kept)
+    quantities = np.array([one.quantities for one in measured])
+    # Where only a few recordings hold mains, it is pick-up and not the signal.
+    usual = np.isfinite(quantities).mean(axis=0) > 0.5
+    named = model.named
+    rows = [one.rows for one in measured if one.rows is not None]
+    features = []
+    if rows:
+        means = [own.reshape(-1, own.shape[-1]).mean(axis=0, dtype=np.float64) for own in rows]
+        tested = _tested(list(named.groups), np.array(means), samples)
+        features = [replace(one, group=named.groups[one.name]) for one in tested]
+    learnt = set(model.card.hashes.values())
+    trained_on = sum(entry.file_hash in learnt for entry in entries)
+    explanation = Explanation(
+        model.card,
+        audit,
+        samples,
+        tuple(_tested(np.array(QUANTITIES)[usual].tolist(), quantities[:, usual], samples)),
+        tuple(sorted(features, key=lambda one: -(one.difference.eta_squared or 0))),
+        trained_on,
+        tuple(failures),
+        (*_notes(model.card, entries, trained_on, bool(rows), usual.all()), *samples.notes),
+    )
+    codes = np.array([_code_of(entry.item.label, model.card) for entry in entries])
+    if not rows or len(set(codes) - {-1}) < 2:
+        return explanation
+    known = named.standardised(_thinned([r for r, k in zip(rows, codes, strict=True) if k >= 0]))
+    with threadpool_limits(1):
+        attribution = Attribution(
+            named.answer, known, codes[codes >= 0], repeats=repeats, seed=seed
+        )
+        classes = tuple(model.card.classes[code] for code in sorted(set(codes) - {-1}))
+        return _attributed(explanation, named, attribution, classes, stage)
+
+
+def _attributed(
+    found: Explanation,
+    named: NamedModel,
+    attribution: Attribution,
+    classes: tuple[str, ...],
+    stage: Stage,
+) -> Explanation:
+    names, groups = list(named.groups), list(named.groups.values())
+    members: dict[str, list[int]] = {}
+    for column in named.used:
+        members.setdefault(groups[column], []).append(column)
+    advance = stage("Attributing", len(named.used) + len(members))
+
+    def reliance(columns: list[int]) -> Reliance:
+        result = attribution.of(columns)
+        advance()
+        return result
+
+    by_feature = {names[column]: reliance([column]) for column in named.used}
+    by_group = [(group, reliance(columns)) for group, columns in members.items()]
+    features = [replace(one, reliance=by_feature.get(one.name)) for one in found.features]
+    features.sort(key=lambda one: -one.reliance.permutation if one.reliance else np.inf)
+    notes = list(found.notes)
+    if attribution.balanced_accuracy < 1 / len(classes) + _NEAR_CHANCE:
+        notes.append("The model does little better than chance here, so its reliance says little.")
+    return replace(
+        found,
+        features=tuple(features),
+        groups=tuple(sorted(by_group, key=lambda pair: -pair[1].permutation)),
+        attributed_classes=classes,
+        balanced_accuracy=attribution.balanced_accuracy,
+        notes=tuple(notes),
+    )
+
+
+def _tested(names: list[str], values: Floats, samples: IndependentSamples) -> list[Quantity]:
+    means = samples.means(values)
+    return list(map(Quantity, names, means.T, differences(means, samples.labels)))
+
+
+def _thinned(rows: list[Floats]) -> Rows:
+    """Windows spread evenly over each recording."""
+    most = max(1, _MOST_VALUES // rows[0][0].size // len(rows))
+    kept = [own[np.linspace(0, len(own) - 1, min(most, len(own))).astype(int)] for own in rows]
+    return Rows(np.concatenate(kept), np.arange(len(kept)).repeat([len(own) for own in kept]))
+
+
+def _code_of(label: str, card: Card) -> int:
+    """The model's class with this label, in any letter case; -1 where it has none."""
+    alike = [k for k, own in enumerate(card.classes) if own.casefold() == label.casefold()]
+    return card.classes.index(label) if label in card.classes else next(iter(alike), -1)
+
+
+def _require_comparable(audit: Audit, entries: Sequence[Entry], failures: list[str]) -> None:
+    place, labels = audit.dataset.path, {entry.item.label for entry in entries}
+    if len(labels) < 2:
+        found = f'only the class "{labels.pop()}"' if labels else "no usable recording"
+        cause = f" Files that failed: {len(failures)}. {failures[0]}" if failures else ""
+        raise InputError(f"{place} has {found}; an explanation compares two or more.{cause}")
+    for remark in audit.remarks:
+        if remark.code == "mixed_units":
+            raise InputError(f"{place}: {remark.message} For example: {remark.files[0]}.")
+
+
+def _notes(
+    card: Card, entries: list[Entry], trained_on: int, named: bool, harmonics: bool
+) -> Iterator[str]:
+    if not named:
+        yield (
+            f'The recipe "{card.recipe.name}" has no named features, so there are only statistics '
+            "of the waveform. To see what tells the classes apart, train with --recipe forest."
+        )
+    elif trained_on:
+        share = "all" if trained_on == len(entries) else f"{trained_on} of"
+        yield (
+            f"The model was trained on {share} these recordings. Its accuracy here is no test, and "
+            "it may rely on features that will not hold for new recordings."
+        )
+    labels = sorted({entry.item.label for entry in entries})
+    if named and (strange := [f'"{k}"' for k in labels if _code_of(k, card) < 0]):
+        yield (
+            f"The model knows {', '.join(card.classes)}, and not {', '.join(strange)}. Its "
+            "reliance is measured on the classes that it knows, where there are two or more."
+        )
+    if not harmonics:
+        yield "Harmonics are left out where most recordings hold no mains, or too low a rate."

@@ -1,0 +1,54 @@
+"""What an explanation needs of a recording: its amplitude and harmonics, and the model's rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from creepage.core.errors import InputError
+from creepage.core.options import ReadOptions
+from creepage.core.recording import Channel, Recording
+from creepage.core.samples import Floats
+from creepage.dsp.harmonics import fit_harmonics
+from creepage.dsp.mains import track_mains
+from creepage.dsp.mains_line import Search
+from creepage.dsp.quality import Needs, check_signal
+from creepage.dsp.survey import survey
+from creepage.io import read
+from creepage.learn.dataset import Item
+from creepage.learn.explain.named import feature_groups
+from creepage.learn.model import Model
+from creepage.learn.signals import Signal, signal_of
+
+_ORDERS = (1, 3, 5)
+QUANTITIES = ("rms", *(f"harmonic_{order}" for order in _ORDERS))
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    quantities: Floats
+    """In the order of `QUANTITIES`; NaN for a harmonic that cannot be measured."""
+    rows: Floats | None
+    """None where the model has no named features."""
+
+
+def measure(model: Model, reading: ReadOptions, item: Item) -> Measurement:
+    recording, unit = read(item.path, reading), model.card.unit
+    signal, rows = signal_of(recording, unit), None
+    if feature_groups(model.card.recipe):
+        seen = signal if unit else signal_of(recording, as_written=True)
+        if not len(rows := model.rows(recording, seen)):
+            raise InputError(f"{item.path} is constant in every window that the model cuts.")
+    rms = survey(signal.samples).deviation
+    return Measurement(np.array([rms, *_harmonics(recording, signal)]), rows)
+
+
+def _harmonics(recording: Recording, signal: Signal) -> list[float]:
+    """Peak amplitudes, as means over frames of ten mains cycles."""
+    search = Search(nominal_hz=recording.mains_hz)
+    amplitudes = np.empty(0)
+    if signal.rate_hz and (mains := track_mains(signal.samples, signal.rate_hz, search)):
+        channel = Channel(None, signal.unit, signal.samples)
+        checked = check_signal(recording, channel, Needs(0, 0, noise_floor=False))
+        if fitted := [np.abs(frames.phasors[0]) for frames in fit_harmonics([checked], mains)]:
+            amplitudes = np.concatenate(fitted).mean(axis=0)
+    return [amplitudes[order] if order < len(amplitudes) else np.nan for order in _ORDERS]

@@ -1,0 +1,70 @@
+"""A model seen as a function of named features, and what drove one of its answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from creepage.core.prediction import Driver
+from creepage.core.samples import Floats
+from creepage.learn.calibration import probabilities
+from creepage.learn.descriptors import FAMILIES
+from creepage.learn.explain.attribution import contributions
+from creepage.learn.learner import Features, Head
+from creepage.learn.recipes import Recipe
+from creepage.learn.windows import Rows
+
+_MOST_DRIVERS = 3
+_LEAST_CONTRIBUTION = 0.01
+_MOST_VALUES = 4096
+"""Of the windows from which one answer is explained, as a network is run twice per feature."""
+
+
+def feature_groups(recipe: Recipe) -> Mapping[str, tuple[str, ...]]:
+    """The names along the last axis of a recipe's rows, by group; empty where they have none."""
+    return FAMILIES if recipe.transform == "descriptors" else {}
+
+
+@dataclass(frozen=True, eq=False)
+class NamedModel:
+    features: Features
+    head: Head
+    sharpness: float
+
+    @property
+    def groups(self) -> dict[str, str]:
+        """The group of each feature, in the order of the rows' last axis."""
+        named = feature_groups(self.head.recipe)
+        return {name: group for group, names in named.items() for name in names}
+
+    @property
+    def used(self) -> list[int]:
+        """The features that the recipe selected."""
+        return sorted(set((self.head.layout["columns"] % len(self.groups)).tolist()))
+
+    def standardised(self, rows: Rows) -> Rows:
+        """As (windows, steps, features), with one step where the classifier takes no sequence."""
+        values = self.features(rows).values
+        return Rows(values.reshape(len(values), -1, len(self.groups)), rows.owners)
+
+    def answer(self, standardised: Rows) -> Floats:
+        flat = standardised.values.reshape(len(standardised.values), -1)
+        return probabilities(self.head(Rows(flat, standardised.owners)), self.sharpness)
+
+    def drivers(self, rows: Floats, code: int) -> tuple[Driver, ...]:
+        """The features of one recording that speak most for the class `code`."""
+        if not (groups := self.groups):
+            return ()
+        windows = self.standardised(Rows(rows, np.arange(len(rows))))
+        values, most = windows.values, max(1, _MOST_VALUES // windows.values[0].size)
+        if len(values) > most:
+            values = values[np.argsort(-self.answer(windows)[:, code], kind="stable")[:most]]
+        used, names = self.used, list(groups)
+        added = contributions(self.answer, values, code, used)
+        high = (values.mean(axis=(0, 1)) > 0).tolist()
+        ranked = sorted(zip(added.tolist(), used, strict=True), reverse=True)[:_MOST_DRIVERS]
+        return tuple(
+            Driver(names[column], groups[names[column]], share, high[column])
+            for share, column in ranked
+            if share >= _LEAST_CONTRIBUTION
+        )
