@@ -20,7 +20,7 @@ _MOST_PLOTTED = 12
 _MOST_SCATTERED = 4
 _MOST_MEDIANS = 3
 """With more classes, their medians would crowd the tests out of a table."""
-_FALL = "Fall in the truth's probability"
+_NOTICEABLE = 0.01
 _TESTS = (
     "Lilliefors: the least p of any class; under 0.05, the values are not normal. Levene: under "
     "0.05, the spreads differ. H and p are Kruskal and Wallis's, with p adjusted for the number of "
@@ -32,12 +32,7 @@ def explanation_summary(found: Explanation) -> tuple[str, ...]:
     counts = ", ".join(f"{count} {label}" for label, count in Counter(found.samples.labels).items())
     sentences = []
     if found.groups:
-        first = [name for name, r in _reliances(found)[:3] if r.permutation >= 0.01]
-        sentences.append(
-            f"The model relies most on {', '.join(first)}."
-            if first
-            else "The model can spare any one feature; see the groups."
-        )
+        sentences.append(_reliance_sentence(_reliances(found)[:3]))
         sentences.append(f"Its balanced accuracy here is {percent(found.balanced_accuracy)}.")
     if found.features:
         differing = sum(feature.difference.significant for feature in found.features)
@@ -75,12 +70,20 @@ def _reliances(found: Explanation) -> list[tuple[str, Reliance]]:
     return [(feature.name, feature.reliance) for feature in found.features if feature.reliance]
 
 
+def _reliance_sentence(first: list[tuple[str, Reliance]]) -> str:
+    if needed := [name for name, r in first if r.permutation >= _NOTICEABLE]:
+        return f"The model relies most on {', '.join(needed)}."
+    if spare := [name for name, r in first if r.alone >= _NOTICEABLE]:
+        return f"The model can spare any one feature, as several say the same: {', '.join(spare)}."
+    return "No single feature moves the model's answers."
+
+
 def _by_effect(found: Explanation) -> list[Quantity]:
     return sorted(found.features, key=lambda feature: -(feature.difference.eta_squared or 0))
 
 
 def _reliance_table(title: str, rows: Sequence[tuple[str, Reliance]], found: Explanation) -> Table:
-    titles = ("", "Permutation", "Accuracy drop", "Occlusion", *found.attributed_classes)
+    titles = ("", "Permutation", "Accuracy drop", "Alone", "Occlusion", *found.attributed_classes)
     return Table(
         title,
         tuple(map(Axis, titles)),
@@ -88,12 +91,14 @@ def _reliance_table(title: str, rows: Sequence[tuple[str, Reliance]], found: Exp
             (
                 name,
                 f"{r.permutation:z.3f} ± {r.permutation_spread:.3f}",
-                *(f"{fall:z.3f}" for fall in (r.accuracy_drop, r.occlusion, *r.occlusion_by_class)),
+                *map("{:z.3f}".format, (r.accuracy_drop, r.alone, r.occlusion)),
+                *map("{:z.3f}".format, r.occlusion_by_class),
             )
             for name, r in rows
         ),
         "Permutation and occlusion are falls in the true class's probability; ± is the standard "
-        "deviation over shuffles. The last columns are the occlusion in each class.",
+        "deviation over shuffles. Alone is its rise with all other features at their means. The "
+        "last columns are the occlusion in each class.",
     )
 
 
@@ -138,7 +143,7 @@ def _plots(found: Explanation) -> Iterator[Evidence]:
         yield Plot(
             "Fisher ratios",
             Axis(""),
-            Axis("Variance between classes over within"),
+            Axis("Fisher ratio"),
             (Series("Fisher ratio", best, [ratios[name] for name in best], "bars"),),
             caption="The features that best tell the classes apart, whether or not they are used.",
         )
@@ -155,12 +160,14 @@ def _reliance_plots(
     yield Plot(
         f"Reliance by {kind}",
         Axis(""),
-        Axis(_FALL),
+        Axis("Change in probability"),
         (
             Series("permutation", names, [r.permutation for _, r in rows], "bars"),
             Series("occlusion", names, [r.occlusion for _, r in rows], "bars"),
+            Series("alone", names, [r.alone for _, r in rows], "bars"),
         ),
-        caption=f"Permutation swaps a {kind} between recordings; occlusion sets it to its mean.",
+        caption=f"What the true class loses when a {kind} is swapped between recordings or set to "
+        "its mean, and what it gains from that one alone.",
     )
     yield Heatmap(
         f"Occlusion by {kind} and class",

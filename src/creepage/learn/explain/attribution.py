@@ -31,6 +31,13 @@ class Reliance:
     """The same fall when the features are set to their mean."""
     occlusion_by_class: tuple[float, ...]
     """For the classes that occur, in order."""
+    alone: float
+    """The rise in that probability when only they leave their mean; it shows spare features."""
+
+    @property
+    def weight(self) -> tuple[float, float]:
+        """To rank by."""
+        return round(self.permutation, 3), self.alone
 
 
 class Attribution:
@@ -41,6 +48,8 @@ class Attribution:
     ) -> None:
         self._answer, self._rows, self._labels = answer, rows, labels
         self._whole = self._scored(rows.values)
+        self._blank = np.zeros_like(rows.values)
+        self._without_any = self._scored(self._blank)
         self.balanced_accuracy = float(self._whole[1].mean())
         # All features meet the same shuffles, so that chance does not reorder them.
         random = np.random.default_rng(seed)
@@ -51,12 +60,14 @@ class Attribution:
         swapped = [self._loss(columns, values[..., columns][donors]) for donors in self._donors]
         falls, drops = np.mean(swapped, axis=2).T
         by_class = self._loss(columns, 0)[0]
+        alone = self._scored(_with(self._blank, columns, values[..., columns])) - self._without_any
         return Reliance(
             float(falls.mean()),
             float(falls.std()),
             float(drops.mean()),
             float(by_class.mean()),
             tuple(by_class.tolist()),
+            float(alone[0].mean()),
         )
 
     def _loss(self, columns: Columns, substitute: Floats | float) -> Floats:

@@ -164,14 +164,14 @@ def _attributed(
     by_feature = {names[column]: reliance([column]) for column in named.used}
     by_group = [(group, reliance(columns)) for group, columns in members.items()]
     features = [replace(one, reliance=by_feature.get(one.name)) for one in found.features]
-    features.sort(key=lambda one: -one.reliance.permutation if one.reliance else np.inf)
+    features.sort(key=lambda one: one.reliance.weight if one.reliance else (-1, 0), reverse=True)
     notes = list(found.notes)
     if attribution.balanced_accuracy < 1 / len(classes) + _NEAR_CHANCE:
         notes.append("The model does little better than chance here, so its reliance says little.")
     return replace(
         found,
         features=tuple(features),
-        groups=tuple(sorted(by_group, key=lambda pair: -pair[1].permutation)),
+        groups=tuple(sorted(by_group, key=lambda pair: pair[1].weight, reverse=True)),
         attributed_classes=classes,
         balanced_accuracy=attribution.balanced_accuracy,
         notes=tuple(notes),
