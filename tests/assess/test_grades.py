@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from creepage.core.assessment import AssessOptions
+from creepage.report.assessments import headline
 
 SPACINGS = pytest.mark.parametrize("days", [1 / 24, 1, 30, 365])
 
@@ -40,7 +41,7 @@ def test_a_limit_is_a_floor_under_the_probabilities(one):
     [
         [100, 150, 200],
         [100, 200, 200],
-        [100] + [200] * 30,
+        [100, 145, 150, 155, 160, 165, 200],
         [100, 100] + [200] * 60,
         [*range(100, 200, 10)] + [200] * 20,
         np.linspace(100, 200, 40),
@@ -50,6 +51,52 @@ def test_the_rise_does_not_become_the_baseline(one, resistive):
     found = one(resistive=resistive)
     assert found.grade >= "D"
     assert "baseline of 100 µA" in found.reasons[0]
+
+
+def test_a_rise_since_commissioning_a_year_before_counts(one):
+    assert one(days=365, resistive=[100] + [200] * 8).grade >= "D"
+
+
+@pytest.mark.parametrize("first", [10, 45, 65])
+def test_a_lone_low_first_reading_asks_to_be_checked(one, noise, first):
+    resistive = np.append(first, 100 * noise(20))
+    found = one(resistive=resistive, total=800)
+    assert (found.grade, found.alarm) == ("B", False)
+    assert "first reading" in found.reasons[0]
+    assert one(resistive=[*resistive, 210], total=800).grade >= "D"
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_only_a_limit_for_d_can_lead_to_withdrawal(one, count):
+    assert one(resistive=[100] * 5 + [199] * count).grade == "D"
+    assert one(warmer=[0] * 5 + [0.95] * count).grade == "D"
+    assert one(resistive=[100] * 5 + [200] * 40).grade == "E"
+
+
+@pytest.mark.parametrize(
+    ("resistive", "said", "unsaid"),
+    [
+        ([100] * 9 + [155], "the limit for C", "likeliest"),
+        (np.linspace(100, 186, 20), "make D the likeliest", "limit"),
+        ([100] * 9 + [200], "the limit for D", "likeliest"),
+        ([100] * 5 + [200] * 20, "the limit for D, 2.00 times. Its scores", "-0.00"),
+        ([100] * 9 + [160] * 3 + [135], "raised the alarm", "likeliest"),
+    ],
+)
+def test_the_headline_names_what_decided_the_grade(one, resistive, said, unsaid):
+    text = headline(one(resistive=resistive, total=800))
+    assert said in text
+    assert unsaid not in text
+
+
+def test_a_last_reading_that_was_set_aside_is_to_be_repeated(one):
+    assert "read it again" in one(resistive=[100] * 9 + [0]).action
+
+
+def test_within_a_grade_the_lower_score_comes_first(rows, graded):
+    lasts = {"a": 100, "b": 125, "c": 130}
+    found = graded(*(rows(k, resistive=[100] * 9 + [v], total=800) for k, v in lasts.items()))
+    assert list(found) == ["c", "b", "a"]
 
 
 def test_one_odd_early_reading_does_not_become_the_baseline(one):

@@ -181,6 +181,22 @@ def test_a_profile_alone_makes_the_engine_grade_real_transformers(shared, table,
         assert found[name].scores.current == pytest.approx(expected, abs=1e-6)
 
 
+def test_a_survey_needs_no_names_times_or_units(shared, table):
+    profile = TRANSFORMER.replace('["ppm"]', '[""]').replace(
+        '["kV"]', '[""]\nquantities.breakdown.columns = ["Dielectric rigidity"]'
+    )
+    path = shared / "data/health-index/transformers.csv"
+    found = assess_table(path, profile=table(profile, name="survey.toml")).assessments
+    grades = {a.asset: a.grade for a in found}
+    assert (len(grades), grades["line 2"]) == (470, "E")
+    assert {a.last_reading for a in found} == {None}
+
+
+def test_a_second_row_of_an_asset_needs_a_time(table, graded):
+    with pytest.raises(InputError, match='no column "time"'):
+        graded("asset,hydrogen (ppm)\nT1,50\nT1,900\n", profile=table(TRANSFORMER, name="t.toml"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -105,6 +105,14 @@ def test_a_housing_that_leaks_far_more_than_its_sisters_is_called_dirty(rows, gr
     assert "dirty" in found["dirty"].flags
 
 
+@pytest.mark.parametrize(("gains", "dirty"), [((0.5, 0.6, 2), True), ((3, 3.5, 5), False)])
+def test_one_wet_round_can_show_dirt_unless_heavy_rain_explains_it(rows, graded, gains, dirty):
+    wet = np.arange(12) == 9
+    weather = {"humidity": np.where(wet, 95, 50), "bay": "1"}
+    found = graded(*(rows(str(g), resistive=100 * (1 + g * wet), **weather) for g in gains))
+    assert ("dirty" in found[str(gains[-1])].flags) is dirty
+
+
 def test_a_fault_that_shows_when_dry_is_not_called_dirt(rows, graded):
     wet = np.arange(41) % 4 == 3
     added = {"a": 0, "b": 0, "faulty": 2 * (np.arange(41) > 20)}

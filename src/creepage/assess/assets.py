@@ -22,6 +22,7 @@ from creepage.core.learned import Learned
 from creepage.core.profile import HistoryRules
 
 _GRADES = tuple(Grade)
+_CHECK_SENSOR = " Check the sensor, and read it again."
 _NO_BASELINE = Obstacle(
     "It has no baseline yet: that takes an earlier usable reading of the same unit.",
     "Read it again, or add its commissioning values to the table.",
@@ -38,11 +39,15 @@ def assess_assets(
     cases = dict(zip(read.tolist(), range(len(read)), strict=True))
     states = states_at(tracked, timeline.last[read], forecast)
     probabilities = states.probabilities(table_of(learned))
-    grades = [_GRADES[rank] for rank in likeliest(probabilities).tolist()]
+    ranks = likeliest(probabilities)
+    grades = [_GRADES[rank] for rank in ranks.tolist()]
     chances = [dict(zip("ABCDE", row, strict=True)) for row in probabilities.tolist()]
     expected, spread = (values.tolist() for values in expected_and_spread(probabilities))
     scores = np.round([states.history, states.current, states.forecast], 6).T.tolist()
-    explained, notes = explain(tracked, states, profile), _notes_by_asset(tracked, learned)
+    explained = explain(tracked, states, ranks, profile, learned is not None)
+    notes = _notes_by_asset(tracked, learned)
+    dates = timeline.dates(states.rows)
+    spoilt = np.any([np.zeros(len(read)), *states.spoilt.values()], axis=0).tolist()
 
     assessments = []
     for index, asset in enumerate(history.assets):
@@ -59,7 +64,7 @@ def assess_assets(
             remarks += by_learning
             verdict = {
                 "grade": grade,
-                "action": rules.actions[grade],
+                "action": rules.actions[grade] + _CHECK_SENSOR * spoilt[case],
                 "probabilities": chances[case],
                 "expected": expected[case],
                 "spread": spread[case],
@@ -73,11 +78,11 @@ def assess_assets(
                 asset=asset,
                 kind=rules.kind,
                 profile=profile,
-                reasons=tuple(remark.text for remark in remarks),
+                reasons=tuple(remark.reason for remark in remarks),
                 flags=tuple(dict.fromkeys(remark.flag for remark in remarks if remark.flag)),
                 bay=history.bays[index] if history.bays else "",
                 phase=history.phases[index] if history.phases else "",
-                last_reading=None if case is None else timeline.when(states.rows[case]),
+                last_reading=dates[case] if case is not None and history.dated else None,
                 **verdict,
             )
         )

@@ -1,6 +1,6 @@
 """Each reading against its own unit's first readings. No row looks at a later one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +22,12 @@ from creepage.assess.runs import (
     pick,
 )
 from creepage.assess.screening import Screened
-from creepage.assess.timeline import Timeline, falls
+from creepage.assess.timeline import DAY_S, Timeline, falls
 from creepage.core.profile import HistoryRules
 from creepage.core.units import Unit, parse_unit
 
 _OPENING = 5
+_SOON_DAYS = 100
 _WEAK_SHARE, _USUAL_SHARE = 0.02, 0.05
 """A part this small a share of its whole is mostly phase error; the second is used instead."""
 
@@ -43,6 +44,8 @@ class Baselined:
     """1 + rise / scale, which is usually value / baseline."""
     unlike: Mask
     """True where no earlier reading under like conditions could serve."""
+    lone: Mask
+    """True where the readings after the first serve in its place."""
 
 
 def against_baseline(
@@ -72,7 +75,34 @@ def against_baseline(
     least = (quantity.least_scale or 0) * quantity.si_unit().factor
     scale = np.where(baseline > 0, scale, np.maximum(scale, least))
     rise = np.divide(values - baseline, scale, out=np.full(len(rows), np.nan), where=scale > 0)
-    return Baselined(rows, baseline, scale, 1 + rise, unlike)
+
+    lone = np.zeros(len(rows), dtype=bool)
+    for start, stop in _lone_firsts(timeline, rows, first, sign * rise, dry, quantity.stable):
+        later = slice(start + _OPENING, stop)
+        level = np.median(values[start + 1 : later.start + 1])
+        lone[later], baseline[later] = True, level
+        scale[later] = np.maximum(scale[later], abs(level))
+        rise[later] = (values[later] - level) / scale[later]
+    return Baselined(rows, baseline, scale, 1 + rise, unlike, lone)
+
+
+def _lone_firsts(
+    timeline: Timeline, rows: Rows, first: Rows, rise: Values, dry: Mask, stable: float
+) -> Iterator[tuple[int, int]]:
+    """Where lives start and stop whose next five readings, from soon after, agree far above.
+
+    A slip in one reading is likelier than a fault that came just then and went no further.
+    """
+    starts = np.flatnonzero(changes(first))
+    stops = starts + np.diff(starts, append=len(first))
+    starts, stops = (ends[stops - starts > _OPENING] for ends in (starts, stops))
+    following = starts[:, None] + np.arange(1, _OPENING + 1)
+    rises = np.where(dry[following], rise[following], np.nan)
+    low, high = rises.min(axis=1), rises.max(axis=1)
+    agree = (1 + high <= (1 + low) * (1 + stable)) & (np.diff(rises) <= 0).any(axis=1)
+    waited_s = timeline.seconds[rows[starts + 1]] - timeline.seconds[rows[starts]]
+    lone = agree & (low > 2 * stable) & (waited_s <= _SOON_DAYS * DAY_S)
+    return zip(starts[lone].tolist(), stops[lone].tolist(), strict=True)
 
 
 def _opening_medians(values: Values, first: Rows, stable: float) -> Values:

@@ -15,7 +15,7 @@ _OVERLAP = 0.1
 
 def half_trapezoid(values: ArrayLike, healthy: float, failed: float) -> NDArray[np.float64]:
     """1 at `healthy` and 0 at `failed`, whichever is larger (equations 10 and 11)."""
-    return np.clip((np.asarray(values, dtype=np.float64) - failed) / (healthy - failed), 0, 1)
+    return 1 - np.clip((np.asarray(values, dtype=np.float64) - healthy) / (failed - healthy), 0, 1)
 
 
 def score_check(check: Check, measures: NDArray) -> NDArray[np.float64]:

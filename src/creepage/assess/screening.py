@@ -42,8 +42,9 @@ def screen(timeline: Timeline, rules: HistoryRules) -> tuple[dict[str, Screened]
             found[flag] = np.flatnonzero(bad)
             values[bad] = np.nan
             for index, count, row in tally(asset, bad):
-                text = f"Set aside: {count} reading(s) of {label} {fault}; "
-                notes.append(Note(index, flag, f"{text}the last on {timeline.when(row)}."))
+                text = f"Set aside: {count} reading(s) of {label} {fault}"
+                last = f"; the last on {timeline.when(row)}" * timeline.history.dated
+                notes.append(Note(index, flag, f"{text}{last}."))
         ends = np.zeros(len(values), dtype=bool)
         ends[timeline.last[timeline.last >= 0]] = True
         for index, _, _ in tally(asset, ends & _never_varied(values, timeline.first)):

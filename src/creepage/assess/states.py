@@ -17,6 +17,7 @@ from creepage.core.grade import Grade
 
 _NO_HISTORY = 0.5
 """The doubt that a single reading adds; 1 is that of every expected check missing."""
+_WORST_OF_D = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,26 +42,32 @@ class States:
     forecast: Values
     missing: Values
     """The share of the expected checks that could not be made."""
-    limited: Mask
-    """Where a hard limit is reached."""
     floor: NDArray[np.integer]
+    under_d: Mask
+    """The profile has limits for D on all that is poor, and none is reached."""
     alarm: Mask
     dead: Mapping[str, Mask]
     """By quantity: its latest readings were all set aside."""
+    spoilt: Mapping[str, Mask]
+    """By quantity: its last reading was set aside."""
     recheck: Mapping[str, Mask]
     """By quantity: its latest reading was wet and high, and only a dry one can tell why."""
     dirty: Mask
     """Far above its sisters whenever it is wet."""
+    lone_first: Mapping[str, Mask]
+    """By quantity: its first reading was too low to be trusted as the baseline."""
     no_baseline: Mask
 
     def parents(self) -> Values:
         """The scores that enter the network: a row each for history, current and forecast.
 
         The current one is no better than the best score that is wholly of the floor's grade.
+        Under the limits for D, neither it nor the forecast is worse than the worst wholly of D.
         """
         current = np.fmin(self.current, np.where(self.floor, 0.95 - 0.2 * self.floor, 1.0))
         scores = np.array([self.history, current, self.forecast])
-        return np.where(np.isnan(scores), current, scores)
+        scores[1:] = np.maximum(scores[1:], _WORST_OF_D * self.under_d)
+        return np.where(np.isnan(scores), scores[1], scores)
 
     def probabilities(self, table: NDArray) -> Values:
         """The posterior, given the floor. It means nothing where there is no score and no floor."""
@@ -87,21 +94,23 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
         coming = (np.where(np.isnan(history), current, history) + current) / 2
 
     floor, alarm = np.zeros(len(rows), dtype=np.int8), np.zeros(len(rows), dtype=bool)
-    wants_baseline, has_baseline = alarm.copy(), alarm.copy()
+    wants_baseline, has_baseline, unlimited = alarm.copy(), alarm.copy(), alarm.copy()
+    latest = {name: last_in_group(b.rows, rows, first) for name, b in tracked.baselined.items()}
     for name, track in tracked.tracks.items():
         floor = np.maximum(floor, pick(track.floor, checks[name].at, 0))
         alarm |= pick(track.alarm, checks[name].at, False)
+        if Grade.D not in track.check.limits:
+            unlimited |= checks[name].forecast < _WORST_OF_D
         if needs_baseline(track.check) and track.check.group:
-            read = tracked.baselined[track.check.quantity].rows
-            wants_baseline |= last_in_group(read, rows, first) >= 0
+            wants_baseline |= latest[track.check.quantity] >= 0
             has_baseline |= checks[name].at >= 0
-    recheck = {name: _needs_dry_reading(tracked, name, rows) for name in tracked.weathered}
+    recheck = {name: _needs_dry_reading(tracked, name, rows, at) for name, at in latest.items()}
+    lone = {name: pick(tracked.baselined[name].lone, at, False) for name, at in latest.items()}
     dirty = np.zeros(len(rows), dtype=bool)
-    for name, weather in tracked.weathered.items():
-        read = tracked.baselined[name].rows
-        dirty |= pick(weather.dirty, last_in_group(read, rows, first), False)
-    limited = floor > 0
-    floor = np.maximum(floor, Grade.B.rank * np.any([alarm, dirty, *recheck.values()], axis=0))
+    for name, at in latest.items():
+        dirty |= pick(tracked.weathered[name].dirty, at, False)
+    unsettled = np.any([alarm, dirty, *recheck.values(), *lone.values()], axis=0)
+    floor = np.maximum(floor, Grade.B.rank * unsettled)
 
     missing = np.zeros(len(rows))
     for names in rules.expected:
@@ -114,12 +123,14 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
         current=current,
         forecast=coming,
         missing=missing,
-        limited=limited,
         floor=floor,
+        under_d=(floor < Grade.D.rank) & ~unlimited,
         alarm=alarm,
         dead=dead,
+        spoilt={name: np.isin(rows, each.set_aside) for name, each in tracked.screened.items()},
         recheck=recheck,
         dirty=dirty,
+        lone_first=lone,
         no_baseline=wants_baseline & ~has_baseline,
     )
 
@@ -165,10 +176,9 @@ def _is_dead(tracked: Tracked, quantity: str, rows: Rows) -> Mask:
     return dead
 
 
-def _needs_dry_reading(tracked: Tracked, quantity: str, rows: Rows) -> Mask:
+def _needs_dry_reading(tracked: Tracked, quantity: str, rows: Rows, at: Rows) -> Mask:
     timeline, weather = tracked.timeline, tracked.weathered[quantity]
     read, first = tracked.baselined[quantity].rows, timeline.first[rows]
-    at = last_in_group(read, rows, first)
     counted = read[weather.counts]
     last = pick(counted, last_in_group(counted, rows, first), 0)
     old = timeline.seconds[rows] - timeline.seconds[last] > tracked.rules.wet_days * DAY_S

@@ -67,7 +67,11 @@ class Timeline:
         return np.where(self.in_bay[rows], self.rounds[rows], -1)
 
     def when(self, row: int) -> str:
-        return str(np.datetime64(self.seconds.item(row), "s")).removesuffix("T00:00:00")
+        return self.dates([row])[0]
+
+    def dates(self, rows: Rows | list[int]) -> list[str]:
+        texts = np.datetime_as_string(self.history.time[rows]).tolist()
+        return [text.removesuffix("T00:00:00") for text in texts]
 
     @cached_property
     def _bay(self) -> NDArray[np.int64]:

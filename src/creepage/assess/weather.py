@@ -23,7 +23,6 @@ from creepage.assess.timeline import DAY_S, Timeline
 from creepage.core.profile import HistoryRules, Quantity
 
 _WET_DEVIATIONS = 2.0
-DIRTY_RATIO, DIRTY_ROUNDS = 2.0, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Weathered:
     shared: Mask
     """The weather is not known, and the whole bay rose a short time ago, as it would in rain."""
     dirty: Mask
-    """In each of its last wet rounds it gained far more than its sisters did."""
+    """In its last wet round it gained far more than its sisters did."""
 
 
 def allow_for_weather(
@@ -91,9 +90,9 @@ def allow_for_weather(
     # What the last counted reading shows is the unit's own, and is no sign of dirt.
     own_rise = np.maximum(pick(adjusted, latest(counts)) - 1, 0)
     beside = timeline.in_bay[rows] & ~np.isnan(gained)
-    leaks = own_ratio[beside] - own_rise[beside] >= DIRTY_RATIO
-    in_a_row = pick(streak(leaks, first_rows(first[beside])), last_so_far(beside, first), 0)
-    dirty = in_a_row >= DIRTY_ROUNDS
+    # Beyond its sisters' gain, it must have gained as much again, and a whole baseline at least.
+    excess = own_ratio[beside] - 1 - np.maximum(gained[beside], 1)
+    dirty = pick(excess, last_so_far(beside, first)) >= own_rise
     return Weathered(adjusted, sisters, counts, doubtful, compared, proven, shared, dirty)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from creepage.assess.runs import Rows
 from creepage.assess.tracks import Tracked, needs_baseline
+from creepage.core.grade import Grade
 from creepage.core.profile import Check
 from creepage.core.units import Unit, display_scale
 
@@ -16,35 +17,47 @@ def label(name: str) -> str:
     return name.replace("_", " ")
 
 
-def check_texts(tracked: Tracked, name: str, at: Rows, as_of: Rows, profile: str) -> Iterator[str]:
-    """About the readings at the positions `at` of the check's track, seen from the rows `as_of`."""
+def check_texts(
+    tracked: Tracked, name: str, at: Rows, as_of: Rows, grades: Rows, profile: str
+) -> Iterator[tuple[str, str]]:
+    """A statement and its basis for the readings at the positions `at` of the check's track.
+
+    Each is seen from a row of `as_of`, where the asset has a rank of `grades`. A limit that is
+    milder than that grade did not decide it, and is named only in the basis.
+    """
     track = tracked.tracks[name]
     check, rows = track.check, track.rows[at]
     shown, value = measure_format(tracked, check), _value_format(tracked, check.quantity)
     subject, healthy = label(check.quantity).capitalize(), shown(check.healthy)
     reached = {
-        g.rank: f" and has reached the limit for {g}, {shown(v)}" for g, v in check.limits.items()
+        g.rank: f"has reached the limit for {g}, {shown(v)}" for g, v in check.limits.items()
     }
-    origin = f" (profile {profile}, check {name}; {check.origin})."
-    scale = ""
+    limits = ", ".join(f"{g} at best from {shown(v)}" for g, v in sorted(check.limits.items()))
+    source = f"profile {profile}, check {name}"
+    basis = f" ({source}; {check.origin})"
+    full_basis = f" ({source}: {limits}; {check.origin})" if limits else basis
+    scale = " of 1"
     if check.failed is not None:
-        scale = f"; the score falls from 1 at {healthy} to 0 at {shown(check.failed)}"
+        scale = f" on a scale from 1 at {healthy} to 0 at {shown(check.failed)}"
 
-    for row, is_last, reading, comparison, score, floor in zip(
+    for row, is_last, reading, comparison, score, floor, grade in zip(
         rows.tolist(),
         (rows == as_of).tolist(),
         tracked.screened[check.quantity].values[rows].tolist(),
         _comparisons(tracked, check, rows, list(map(shown, track.measure[at].tolist()))),
         track.score[at].tolist(),
         track.floor[at].tolist(),
+        grades.tolist(),
         strict=True,
     ):
         verb = "is" if is_last else f"on {tracked.timeline.when(row)} was"
-        if score == 1 and not floor:
-            verdict = f"has not passed the healthy {healthy}"
+        stated = f"{subject} {verb} {value(reading)}{comparison}, which"
+        if floor and (floor >= min(grade, Grade.D.rank) or check.failed is None):
+            yield f"{stated} {reached[floor]}", basis
+        elif score < 1:
+            yield f"{stated} scores {score:.2f}{scale}", full_basis
         else:
-            verdict = f"scores {score:.2f}{reached.get(floor, '')}{scale}"
-        yield f"{subject} {verb} {value(reading)}{comparison}, which {verdict}{origin}"
+            yield f"{stated} has not passed the healthy {healthy}", basis
 
 
 def measure_format(tracked: Tracked, check: Check) -> Format:

@@ -100,7 +100,9 @@ class Assessment:
 
 
 def by_risk(assessments: Iterable[Assessment]) -> list[Assessment]:
-    """The work list: by grade, then by expected grade, then alarms, then name."""
-    return sorted(
-        assessments, key=lambda a: (-urgency(a.grade), -(a.expected or 0), not a.alarm, a.asset)
-    )
+    """The work list: by grade, then expected grade, alarms, today's score and name."""
+
+    def place(a: Assessment) -> tuple:
+        return -urgency(a.grade), -(a.expected or 0), not a.alarm, a.scores.current or 0, a.asset
+
+    return sorted(assessments, key=place)

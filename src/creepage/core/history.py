@@ -52,6 +52,8 @@ class History:
     """The text that goes with an outcome, or ""."""
     notes: tuple[Note, ...] = ()
     simulated: bool = False
+    dated: bool = True
+    """False for a survey of one row an asset, whose times mean nothing."""
 
     def __post_init__(self) -> None:
         for name, column in (self._columns() | dict(self.values)).items():

@@ -13,7 +13,7 @@ from creepage.core.history import HUMIDITY, RAIN, History
 from creepage.core.options import TableOptions
 from creepage.core.profile import HistoryRules, Profile
 from creepage.io.history_columns import Columns
-from creepage.io.history_times import read_times
+from creepage.io.history_times import TIME_COLUMNS, read_times
 from creepage.io.profile_file import load_profile
 from creepage.io.table import Column, Table, read_table
 from creepage.io.table.cells import MISSING
@@ -54,11 +54,19 @@ def read_histories(
     given = find_profile(KINDS[0] if profile is None else profile)
     table = read_table(path, options)
     columns = Columns(table)
-    codes, names = table.categories(columns.require(*_ASSET))
+    # A survey needs neither names nor times, where no check looks at the past.
+    timeless = all(c.compare in ("value", "sisters") for c in history_rules(given).checks.values())
+    dated = not timeless or columns.find(*TIME_COLUMNS) is not None
+    if dated or columns.find(*_ASSET):
+        codes, names = table.categories(columns.require(*_ASSET))
+    else:
+        names = [f"line {line}" for line in table.lines]
+        codes = np.arange(len(names), dtype=np.int32)
     named = np.array([name != "" for name in names], dtype=bool)[codes]
     if not named.any():
         raise InputError(f"{table.source} has no row with an asset's name.")
-    times = read_times(columns)
+    dated = dated or bool(np.bincount(codes[named]).max() > 1)
+    times = read_times(columns) if dated else np.zeros(len(codes), dtype="datetime64[s]")
 
     def per_asset(*titles: str, fold: Callable[[str], str] = str) -> list[str]:
         return _one_per_asset(table, columns.find(*titles), codes, names, fold)
@@ -90,6 +98,7 @@ def read_histories(
             bays=[bays[index] for index in indices],
             phases=[phases[index] for index in indices],
             simulated=table.simulated,
+            dated=dated,
         )
         histories.append((own, history))
     if profile is not None and all(own is not given for own, _ in histories):
@@ -115,7 +124,10 @@ def _one_per_asset(
         return stated
     cells, texts = table.categories(column)
     pairs = codes.astype(np.int64) * len(texts) + cells
-    for pair in np.unique(pairs).tolist():
+    # Nearly every row repeats its asset's text, which spares sorting them all.
+    usual = np.full(len(names), -1)
+    usual[codes] = pairs
+    for pair in np.union1d(usual[usual >= 0], pairs[pairs != usual[codes]]).tolist():
         asset, text = pair // len(texts), fold(texts[pair % len(texts)])
         if text.lower() in MISSING or not names[asset]:
             continue

@@ -13,6 +13,7 @@ from creepage.io.table.cells import MISSING
 
 Times = NDArray[np.datetime64]
 
+TIME_COLUMNS = ("time", "date", "datetime", "timestamp", "year")
 _YEAR = re.compile(r"(19|20)\d\d")
 _MOST_ELAPSED_S = 1e10
 
@@ -20,7 +21,7 @@ _MOST_ELAPSED_S = 1e10
 def read_times(columns: Columns) -> Times:
     """Dates, years, a date with a time-of-day column, or elapsed time, counted from 1970."""
     table = columns.table
-    column = columns.require("time", "date", "datetime", "timestamp", "year")
+    column = columns.require(*TIME_COLUMNS)
     date = table.find("date")
     if date not in (None, column) and (since_midnight := _time_of_day(table, column)) is not None:
         times: Times = table.times(columns.require("date")).astype("datetime64[D]") + since_midnight

@@ -103,8 +103,8 @@ def assessment_rows(work: WorkList) -> list[dict[str, Cell]]:
 
 
 def headline(assessment: Assessment) -> str:
-    """The deciding reason, without its scale and its origin."""
-    reason = assessment.reasons[0].partition(" (profile ")[0].partition("; the score falls")[0]
+    """The deciding reason, without its rule and the rule's origin."""
+    reason = assessment.reasons[0].partition(" (profile ")[0]
     marks = "Simulated. " * assessment.simulated + "Alarm. " * assessment.alarm
     mode = f" Likely {assessment.failure_mode}." if assessment.failure_mode else ""
     return f"{marks}{reason.removesuffix('.')}.{mode}"
