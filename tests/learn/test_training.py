@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from creepage import Recording
 from creepage.learn import evaluator
 from creepage.learn.audit import audit_dataset
 from creepage.learn.dataset import load_dataset
@@ -153,3 +154,18 @@ def test_discharge_events(shared):
     codes = [remark["code"] for remark in found["audit"]]
     assert codes.count("duplicate") == 12 and "rate_unstated" in codes
     assert found["accuracy"] >= 0.98 and found["unfamiliar"] <= 0.1
+
+
+def test_a_model_of_exactly_50_hz_survives_a_drifting_supply(make, tmp_path):
+    random = np.random.default_rng(0)
+
+    def current(order, mains_hz):
+        phase = 2 * np.pi * mains_hz * np.arange(5000) / 5000 + random.uniform(0, 7)
+        return np.sin(phase) + 0.2 * np.sin(order * phase) + random.normal(0, 0.02, 5000)
+
+    for number, order in enumerate([0, 3, 5] * 6):
+        make.save(tmp_path / f"{order}/{number}.csv", current(order, 50), 5000)
+    model = train(tmp_path, "descriptors")
+    for order in (0, 3, 5):
+        drifted = Recording.from_arrays(current(order, 49.5), rate_hz=5000, unit="A")
+        assert model.predict(drifted).label == str(order)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
 
+SMALL_CHANGE = 0.1
+
 _HARMONICS = (2, 3, 4, 5, 7)
 _PHASED = (2, 3, 5)
 _MAINS_ORDERS = (1, 2, 3, 4, 6)

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
-from creepage.learn.descriptors import FAMILIES, NAMES
+from creepage.learn.descriptors import FAMILIES, NAMES, SMALL_CHANGE
 from creepage.learn.scorers import State
 
 _SIZES = np.array([len(names) for names in FAMILIES.values()])
 _STRUCTURE = NAMES.index("structure")
-_LEAST_SPREAD = 0.1
 _BORROWED = 3
 """A class's spread counts that of all classes as this many recordings."""
 _MARGIN = 1.5
@@ -49,7 +48,7 @@ def fit_familiarity(
     scatters = np.array([n * examples[codes == k].var(axis=0) for k, n in enumerate(sizes)])
     pooled = scatters.sum(axis=0) / max(len(labels) - len(sizes), 1)
     variances = (scatters + _BORROWED * pooled) / (sizes[:, None] - 1 + _BORROWED)
-    spreads = np.sqrt(variances + _LEAST_SPREAD**2)[codes]
+    spreads = np.sqrt(variances + SMALL_CHANGE**2)[codes]
     nearest = [
         _distances(examples[i], examples, spreads)
         .max(axis=1)[sources != sources[i]]

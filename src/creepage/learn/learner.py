@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
 from creepage.learn.classifiers import fit_classifier, load_classifier
+from creepage.learn.descriptors import SMALL_CHANGE
 from creepage.learn.kernels import apply_kernels, fit_kernels
 from creepage.learn.recipes import Recipe
 from creepage.learn.scorers import Scorer, State
@@ -62,6 +63,9 @@ def fit_features(recipe: Recipe, rows: Rows, seed: int) -> tuple[Features, Rows]
     kernels = fit_kernels(recipe, windows, seed)
     values = apply_kernels(recipe, kernels, windows)
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    if recipe.transform == "descriptors":
+        # One that barely moves in a tidy laboratory set must not be magnified into evidence.
+        spread = np.hypot(spread, SMALL_CHANGE / level)
     spread[spread <= 1e-6 * np.abs(mean)] = np.inf
     scaling = {"level": level, "mean": mean, "spread": spread}
     features = Features(recipe, kernels, {k: np.asarray(v, np.float32) for k, v in scaling.items()})
@@ -101,6 +105,6 @@ def _best_columns(means: Floats, codes: NDArray[np.intp], count: int) -> NDArray
     for a, b in combinations(range(len(classes)), 2):
         # A few recordings give a poor variance, so it borrows from the other classes.
         variance = (scatters[a] + scatters[b] + 2 * pooled) / (len(classes[a]) + len(classes[b]))
-        separation = np.abs(centres[a] - centres[b]) / (np.sqrt(variance) + 0.02)
+        separation = np.abs(centres[a] - centres[b]) / (np.sqrt(variance) + 0.1)
         best.append(np.argsort(-separation, kind="stable")[:count])
     return np.unique(best)
