@@ -90,7 +90,10 @@ def test_the_headline_names_what_decided_the_grade(one, resistive, said, unsaid)
 
 
 def test_a_last_reading_that_was_set_aside_is_to_be_repeated(one):
-    assert "read it again" in one(resistive=[100] * 9 + [0]).action
+    glitch = {"resistive": [100] * 9 + [0]}
+    found = [one(days=1, **glitch), one(total=800, **glitch), one(**glitch)]
+    assert [a.grade for a in found] == ["A", "A", None]
+    assert all("read it again" in a.action for a in found)
 
 
 def test_within_a_grade_the_lower_score_comes_first(rows, graded):

@@ -96,7 +96,7 @@ def _obstacle(rules: HistoryRules, states: States, case: int, grade: Grade) -> O
         return None
     if dead := [label(name) for name, dead in states.dead.items() if dead[case]]:
         return Obstacle(
-            f"Its latest readings of {' and '.join(dead)} were all set aside.",
+            f"Its latest readings of {' and '.join(dead)} were set aside.",
             "Check the sensor and its wiring, and that the asset is energised; read it again.",
         )
     if states.no_baseline[case]:
@@ -162,7 +162,8 @@ def _events(tracked: Tracked) -> Iterator[tuple[int, Remark]]:
         inspected = latest(history.outcome >= 0)[last]
         for row in inspected[inspected >= first]:
             grade = _GRADES[history.outcome[row]]
-            text = f"An inspection on {timeline.when(row)} confirmed {grade}; the grade given here "
+            when = f" on {timeline.when(row)}" * history.dated
+            text = f"An inspection{when} confirmed {grade}; the grade given here "
             yield history.asset[row], Remark(f"{text}rests on the readings alone.", "inspected")
     seconds = timeline.seconds[last]
     for row in last[seconds < seconds.max(initial=0) - tracked.rules.stale_days * DAY_S]:

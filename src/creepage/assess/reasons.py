@@ -179,9 +179,8 @@ def _course(tracked: Tracked, states: States) -> Remarks:
 
 
 def _missing(tracked: Tracked, states: States) -> Remarks:
-    for names in tracked.rules.expected:
+    for names, lacking in zip(tracked.rules.expected, states.missing, strict=True):
         quantity = label(tracked.rules.checks[names[0]].quantity)
         remark = Remark(f"Its {quantity} could not be judged, which widens the answer.", "missing")
-        made = [states.checks[name].at >= 0 for name in names if name in states.checks]
-        for case in _where(~np.any(made, axis=0) & ~np.isnan(states.current)):
+        for case in _where(lacking & ~np.isnan(states.current)):
             yield case, remark

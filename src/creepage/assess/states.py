@@ -18,6 +18,7 @@ from creepage.core.grade import Grade
 _NO_HISTORY = 0.5
 """The doubt that a single reading adds; 1 is that of every expected check missing."""
 _WORST_OF_D = 0.25
+_RECENT_DAYS = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,8 @@ class States:
     history: Values
     current: Values
     forecast: Values
-    missing: Values
-    """The share of the expected checks that could not be made."""
+    missing: Mask
+    """A row for each list of expected checks: none of them could be made."""
     floor: NDArray[np.integer]
     under_d: Mask
     """The profile has limits for D on all that is poor, and none is reached."""
@@ -71,7 +72,8 @@ class States:
 
     def probabilities(self, table: NDArray) -> Values:
         """The posterior, given the floor. It means nothing where there is no score and no floor."""
-        doubt = np.where(np.isnan(self.current), 1.0, self.missing)
+        lacking = self.missing.sum(axis=0) / max(len(self.missing), 1)
+        doubt = np.where(np.isnan(self.current), 1.0, lacking)
         doubt += _NO_HISTORY * np.isnan(self.history)
         network = posterior(table, *memberships(self.parents()))
         return no_better_than(widened(network, doubt), self.floor)
@@ -79,7 +81,9 @@ class States:
 
 def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
     rules, first = tracked.rules, tracked.timeline.first[rows]
-    dead = {name: _is_dead(tracked, name, rows) for name in tracked.screened}
+    spoilt = {name: np.isin(rows, each.set_aside) for name, each in tracked.screened.items()}
+    silent = _nothing_recent(tracked, rows, spoilt)
+    dead = {name: _is_dead(tracked, name, rows) | (last & silent) for name, last in spoilt.items()}
     checks = {
         name: _standing(tracked, track, rows, dead[track.check.quantity])
         for name, track in tracked.tracks.items()
@@ -112,10 +116,10 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
     unsettled = np.any([alarm, dirty, *recheck.values(), *lone.values()], axis=0)
     floor = np.maximum(floor, Grade.B.rank * unsettled)
 
-    missing = np.zeros(len(rows))
-    for names in rules.expected:
-        made = [checks[name].at >= 0 for name in names if name in checks]
-        missing += ~np.any(made, axis=0) / len(rules.expected)
+    missing = np.ones((len(rules.expected), len(rows)), dtype=bool)
+    for lacking, names in zip(missing, rules.expected, strict=True):
+        for name in checks.keys() & names:
+            lacking &= checks[name].at < 0
     return States(
         rows=rows,
         checks=checks,
@@ -127,7 +131,7 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
         under_d=(floor < Grade.D.rank) & ~unlimited,
         alarm=alarm,
         dead=dead,
-        spoilt={name: np.isin(rows, each.set_aside) for name, each in tracked.screened.items()},
+        spoilt=spoilt,
         recheck=recheck,
         dirty=dirty,
         lone_first=lone,
@@ -162,6 +166,16 @@ def _standing(tracked: Tracked, track: Track, rows: Rows, dead: Mask) -> Standin
         history[made] = past_score(track, clock, at[made], rules.history_days)
         coming[made] += coming_change(track, clock, at[made], rules.forecast_days)
     return Standing(at, measure, coming, history, pick(track.score, at), score_check(check, coming))
+
+
+def _nothing_recent(tracked: Tracked, rows: Rows, spoilt: Mapping[str, Mask]) -> Mask:
+    """Where a reading was set aside, and no quantity has a usable one from the last days."""
+    seconds, silent = tracked.timeline.seconds, np.zeros(len(rows), dtype=bool)
+    if any(last.any() for last in spoilt.values()):
+        usable = np.any([~np.isnan(each.values) for each in tracked.screened.values()], axis=0)
+        last = last_in_group(read := np.flatnonzero(usable), rows, tracked.timeline.first[rows])
+        silent = seconds[rows] - seconds[pick(read, last, 0)] > _RECENT_DAYS * DAY_S
+    return silent
 
 
 def _is_dead(tracked: Tracked, quantity: str, rows: Rows) -> Mask:

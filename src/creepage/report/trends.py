@@ -12,6 +12,8 @@ _MOST_POINTS = 300
 
 def trend_plots(tracked: Tracked, asset: int) -> list[Plot]:
     """A plot for each quantity that has a usable reading."""
+    if not tracked.timeline.history.dated:
+        return []
     start, stop = np.searchsorted(tracked.timeline.history.asset, [asset, asset + 1])
     plots = (_plot(tracked, name, np.arange(start, stop)) for name in tracked.screened)
     return [plot for plot in plots if plot]
