@@ -33,6 +33,8 @@ def explanation_summary(found: Explanation) -> tuple[str, ...]:
     sentences = []
     if found.groups:
         sentences.append(_reliance_sentence(_reliances(found)[:3]))
+        if (best := found.groups[0])[1].permutation >= _NOTICEABLE:
+            sentences.append(f"The group that matters most is {best[0]}.")
         sentences.append(f"Its balanced accuracy here is {percent(found.balanced_accuracy)}.")
     if found.features:
         differing = sum(feature.difference.significant for feature in found.features)

@@ -218,9 +218,12 @@ def _notes(
     elif trained_on:
         share = "all" if trained_on == len(entries) else f"{trained_on} of"
         yield (
-            f"The model was trained on {share} these recordings. Its accuracy here is no test, and "
-            "it may rely on features that will not hold for new recordings."
+            f"The model was trained on {share} these recordings. Its accuracy here is no test "
+            f"(held out, {card.evaluation['balanced_accuracy']:.1%} balanced), and it may rely on "
+            "features that will not hold for new recordings."
         )
+    if named:
+        yield from (f"In the model's test: {text}" for text in card.evaluation["caveats"])
     labels = sorted({entry.item.label for entry in entries})
     if named and (strange := [f'"{k}"' for k in labels if _code_of(k, card) < 0]):
         yield (
