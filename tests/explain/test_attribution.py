@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from creepage.learn.descriptors import NAMES, band_centres_hz, describe
 from creepage.learn.explain.attribution import Attribution, contributions
 from creepage.learn.explain.named import NamedModel
 from creepage.learn.learner import fit_features, fit_head
@@ -30,8 +31,6 @@ def firsts(attribution, count):
 @pytest.mark.parametrize("recipe", ["descriptors", "forest"])
 @pytest.mark.parametrize("column", [0, 17, 60])
 def test_a_planted_feature_ranks_first(recipe, column):
-    from creepage.learn.descriptors import NAMES
-
     features, learnt = fit_features(NAMED[recipe], planted(0, column, [len(NAMES)]), 0)
     model = NamedModel(features, fit_head(NAMED[recipe], learnt, LABELS, 0), 5.0)
     fresh = planted(1, column, [len(NAMES)])
@@ -75,3 +74,10 @@ def test_features_that_say_the_same_share_the_credit():
         return softmax(50 * rows.means()[:, :2].sum(axis=1, keepdims=True) * [-1, 1])
 
     assert contributions(answer, np.ones((2, 3)), 1, [0, 1, 2]) == pytest.approx([0.25, 0.25, 0])
+
+
+def test_a_tone_is_strongest_in_the_band_named_after_its_frequency():
+    centre_hz = band_centres_hz(8000, 4096)["band_15"]
+    tone = np.sin(2 * np.pi * centre_hz * np.arange(4096) / 8000)
+    described = dict(zip(NAMES, describe(tone, 8000, 4096), strict=True))
+    assert max((name for name in NAMES if name.startswith("band_")), key=described.get) == "band_15"

@@ -4,6 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from creepage.core.units import format_quantity
+
+
+def feature_title(name: str, frequency_hz: float | None) -> str:
+    return name if frequency_hz is None else f"{name} at {format_quantity(frequency_hz, 'Hz', 3)}"
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -15,9 +21,12 @@ class Driver:
     """What it adds to the answer's probability."""
     high: bool
     """Whether it lies above its mean in training."""
+    frequency_hz: float | None = None
+    """A band's centre."""
 
     def __str__(self) -> str:
-        return f"{'high' if self.high else 'low'} {self.feature} (+{self.contribution:.2f})"
+        title = feature_title(self.feature, self.frequency_hz)
+        return f"{'high' if self.high else 'low'} {title} (+{self.contribution:.2f})"
 
 
 @dataclass(frozen=True, kw_only=True)

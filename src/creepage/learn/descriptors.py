@@ -75,6 +75,16 @@ def describe(window: Floats, rate_hz: float | None, length: int) -> NDArray[np.f
     )
 
 
+def band_centres_hz(rate_hz: float, length: int) -> dict[str, float]:
+    """By descriptor, for windows of this length."""
+    step = envelope_step(rate_hz, length)
+    series = {
+        "band": rate_hz * _centres(length, _BANDS),
+        "modulation_band": rate_hz / step * _centres(length // step, _MODULATION_BANDS),
+    }
+    return {f"{k}_{n + 1}": float(hz) for k, own in series.items() for n, hz in enumerate(own)}
+
+
 def envelope_step(rate_hz: float | None, length: int) -> int:
     """Samples per envelope point: about 2 kHz, which holds the mains and its harmonics."""
     step = int(rate_hz / _ENVELOPE_RATE_HZ) if rate_hz else length // 1024
@@ -147,9 +157,13 @@ def _colour(wave: Floats, spectrum: NDArray[np.complex128], length: int) -> Iter
     yield from (float(wave[lag:] @ wave[:-lag]) / len(wave) / 2 for lag in _LAGS)
 
 
+def _centres(length: int, count: int) -> Floats:
+    return np.geomspace(min(max(2 / length, 1e-4), 0.1), _TOP, count)
+
+
 def _bands(power: Floats, frequencies: Floats, length: int, count: int) -> Floats:
     """Sums in overlapping triangles, so that a drifting line passes smoothly between bands."""
-    centres = np.log(np.geomspace(min(max(2 / length, 1e-4), 0.1), _TOP, count))
+    centres = np.log(_centres(length, count))
     places = np.interp(np.log(frequencies[1:]), centres, np.arange(count))
     lower, upper_share = places.astype(int), places % 1
     below = np.bincount(lower, power[1:] * (1 - upper_share), count + 1)

@@ -103,7 +103,7 @@ class Model:
 
     @property
     def named(self) -> NamedModel:
-        return NamedModel(self.features, self.head, self.card.sharpness)
+        return NamedModel(self.features, self.head, self.card.sharpness, self.card.rate_hz)
 
     def rows(self, recording: Recording, signal: Signal) -> Floats:
         """What the recipe sees, familiar or not. Raises `InputError` where it cannot be used."""

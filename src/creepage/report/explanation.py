@@ -69,7 +69,7 @@ def explanation_page(found: Explanation, model: Path, seed: int, repeats: int) -
 
 
 def _reliances(found: Explanation) -> list[tuple[str, Reliance]]:
-    return [(feature.name, feature.reliance) for feature in found.features if feature.reliance]
+    return [(feature.title, feature.reliance) for feature in found.features if feature.reliance]
 
 
 def _reliance_sentence(first: list[tuple[str, Reliance]]) -> str:
@@ -115,7 +115,7 @@ def _tests_table(title: str, quantities: Sequence[Quantity], unit: str) -> Table
         medians = (found.medians.get(label) for label in classes)
         rows.append(
             (
-                quantity.name,
+                quantity.title,
                 *("–" if m is None else format_quantity(m, unit, 3) for m in medians),
                 *map(_p_text, (normal, found.levene_p)),
                 _number(found.kruskal_h),
@@ -140,7 +140,7 @@ def _plots(found: Explanation) -> Iterator[Evidence]:
     if found.groups:
         yield from _reliance_plots("feature", _reliances(found)[:_MOST_PLOTTED], found)
         yield from _reliance_plots("group", found.groups, found)
-    if ratios := {q.name: r for q in found.features if (r := q.difference.fisher_ratio)}:
+    if ratios := {q.title: r for q in found.features if (r := q.difference.fisher_ratio)}:
         best = sorted(ratios, key=lambda name: -ratios[name])[:_MOST_PLOTTED]
         yield Plot(
             "Fisher ratios",
@@ -186,7 +186,7 @@ def _reliance_plots(
 def _scatter(quantity: Quantity, unit: str, found: Explanation) -> Plot:
     labels, medians = list(found.samples.labels), quantity.difference.medians
     return Plot(
-        f"{quantity.name}, a feature of the model" if quantity.group else quantity.name,
+        f"{quantity.title}, a feature of the model" if quantity.group else quantity.title,
         Axis(""),
         Axis(quantity.name, unit),
         (

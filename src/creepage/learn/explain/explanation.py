@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from creepage.batch import run_batch
 from creepage.core.errors import InputError
+from creepage.core.prediction import feature_title
 from creepage.core.samples import Floats
 from creepage.learn.audit import Audit, Entry
 from creepage.learn.evaluator import Stage, no_progress
@@ -34,8 +35,13 @@ class Quantity:
     """Of each independent sample."""
     difference: Difference
     group: str | None = None
+    frequency_hz: float | None = None
     reliance: Reliance | None = None
     """None where the model does not use it, or where nothing could be attributed."""
+
+    @property
+    def title(self) -> str:
+        return feature_title(self.name, self.frequency_hz)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,8 @@ class Explanation:
                 {"name": q.name, "unit": self.unit} | asdict(q.difference) for q in self.waveform
             ],
             "features": [
-                {"name": q.name, "group": q.group, "reliance": self._stated(q.reliance)}
+                {"name": q.name, "group": q.group, "frequency_hz": q.frequency_hz}
+                | {"reliance": self._stated(q.reliance)}
                 | asdict(q.difference)
                 for q in self.features
             ],
@@ -118,7 +125,10 @@ def explain(
     if rows:
         means = [own.reshape(-1, own.shape[-1]).mean(axis=0, dtype=np.float64) for own in rows]
         tested = _tested(list(named.groups), np.array(means), samples)
-        features = [replace(one, group=named.groups[one.name]) for one in tested]
+        features = [
+            replace(q, group=named.groups[q.name], frequency_hz=named.centres_hz.get(q.name))
+            for q in tested
+        ]
     learnt = set(model.card.hashes.values())
     trained_on = sum(entry.file_hash in learnt for entry in entries)
     explanation = Explanation(

@@ -8,7 +8,7 @@ import numpy as np
 from creepage.core.prediction import Driver
 from creepage.core.samples import Floats
 from creepage.learn.calibration import probabilities
-from creepage.learn.descriptors import FAMILIES
+from creepage.learn.descriptors import FAMILIES, band_centres_hz
 from creepage.learn.explain.attribution import contributions
 from creepage.learn.learner import Features, Head
 from creepage.learn.recipes import Recipe
@@ -30,12 +30,21 @@ class NamedModel:
     features: Features
     head: Head
     sharpness: float
+    rate_hz: float | None = None
 
     @property
     def groups(self) -> dict[str, str]:
         """The group of each feature, in the order of the rows' last axis."""
         named = feature_groups(self.head.recipe)
         return {name: group for group, names in named.items() for name in names}
+
+    @property
+    def centres_hz(self) -> dict[str, float]:
+        """Of the features that are numbered bands."""
+        recipe = self.head.recipe
+        if recipe.transform == "descriptors" and self.rate_hz and recipe.window:
+            return band_centres_hz(self.rate_hz, recipe.window)
+        return {}
 
     @property
     def used(self) -> list[int]:
@@ -62,9 +71,10 @@ class NamedModel:
         used, names = self.used, list(groups)
         added = contributions(self.answer, values, code, used)
         high = (values.mean(axis=(0, 1)) > 0).tolist()
-        ranked = sorted(zip(added.tolist(), used, strict=True), reverse=True)[:_MOST_DRIVERS]
-        return tuple(
-            Driver(names[column], groups[names[column]], share, high[column])
-            for share, column in ranked
-            if share >= _LEAST_CONTRIBUTION
-        )
+        drivers = []
+        for share, column in sorted(zip(added.tolist(), used, strict=True))[::-1][:_MOST_DRIVERS]:
+            name = names[column]
+            drivers.append(
+                Driver(name, groups[name], share, high[column], self.centres_hz.get(name))
+            )
+        return tuple(driver for driver in drivers if driver.contribution >= _LEAST_CONTRIBUTION)
