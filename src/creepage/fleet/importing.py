@@ -1,0 +1,179 @@
+"""Tables of readings and folders of recordings into the store."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from creepage.core.errors import CreepageError, InputError
+from creepage.core.history import History
+from creepage.core.options import ReadOptions
+from creepage.fleet.clock import iso
+from creepage.fleet.diagnosing import job_for, run_job
+from creepage.fleet.errors import StorageError
+from creepage.fleet.fields import NewAsset, NewOutcome, checked
+from creepage.fleet.learning import add_outcomes
+from creepage.fleet.readings import Row, body_of, insert_rows
+from creepage.fleet.recordings import (
+    COMPANIONS,
+    REJECTED,
+    WAITING,
+    add_recording,
+    finish,
+    require_recording,
+)
+from creepage.fleet.register import add_assets, find_assets, require_asset
+from creepage.fleet.store import Store
+from creepage.io.history import history_rules, read_histories
+from creepage.io.registry import FORMATS, companion
+from creepage.io.table import Table, read_table
+
+_TABLE_SUFFIXES = next(suffixes for suffixes in FORMATS.values() if ".csv" in suffixes).split()
+
+
+@dataclass(frozen=True)
+class Importer:
+    store: Store
+    who: str
+    asset: str | None = None
+    """Whose recordings these are; otherwise a folder above each file must name an asset."""
+    kind: str | None = None
+    """Of assets that are new, where nothing else states it."""
+    method: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def take(self, path: Path) -> str:
+        """What was done with the file. A bad one raises its cause, and stays visible."""
+        try:
+            table = self.table_in(path)
+            if table is not None:
+                return self._take_table(path, table)
+            asset = self._owner(path)
+            if asset is None:
+                # Reading it as a table says what is wrong with it.
+                if path.suffix.lower() in _TABLE_SUFFIXES or not path.is_file():
+                    return self._take_table(path, read_table(path, self.reading))
+                raise InputError(f"{path}: put it in a folder named as its asset, or give --asset.")
+            row = self._keep(path, asset)
+        except StorageError:
+            raise
+        except (CreepageError, OSError) as error:
+            self.store.reject(str(path), str(error))
+            raise InputError(str(error)) from None
+        if row.state == WAITING:
+            finish(self.store, row, run_job(job_for(self.store, row)))
+            row = require_recording(self.store, row.key)
+        if row.state == REJECTED:
+            raise InputError(row.summary)
+        return f"{row.id}, {row.grade or 'no grade'}. {row.summary}"
+
+    def table_in(self, path: Path) -> Table | None:
+        """A table of readings has a column of assets, which no recording has."""
+        if path.suffix.lower() not in _TABLE_SUFFIXES:
+            return None
+        try:
+            table = read_table(path, self.reading)
+            return table if table.find("asset", "asset_id", "asset_name", "equipment") else None
+        except InputError:
+            return None
+
+    def _owner(self, path: Path) -> Any:
+        folders = [folder.name for folder in path.absolute().parents]
+        with self.store.reading() as db:
+            known = find_assets(db, folders)
+        name = self.asset or next((folder for folder in folders if folder in known), None)
+        if self.asset and self.kind:
+            with self.store.writing() as db:
+                add_assets(db, [checked(NewAsset, {"id": name, "kind": self.kind})], self.who)
+        return require_asset(self.store, name) if name else None
+
+    def _keep(self, path: Path, asset: Any) -> Any:
+        given = self.reading.given() | ({"--method": self.method} if self.method else {})
+        given.pop("--columns", None)
+        options = {flag[2:].replace("-", "_"): value for flag, value in given.items()}
+        with ExitStack() as opened:
+            files = [(each.name, opened.enter_context(each.open("rb"))) for each in files_of(path)]
+            time = path.stat().st_mtime_ns // 1000
+            key, _ = add_recording(self.store, asset, files, options, time, self.who)
+        return require_recording(self.store, key)
+
+    def _take_table(self, path: Path, table: Table) -> str:
+        profile = self.store.profiles[self.kind] if self.kind else None
+        read = read_histories(path, profile, self.reading)
+        place = table.find("substation", "site", "station")
+        names = table.find("asset", "asset_id", "asset_name", "equipment", "id", "name")
+        pairs = zip(table.text(names), table.text(place), strict=True) if names and place else ()
+        site_of = {name: site for name, site in pairs if site}
+        stored = repeated = conflicts = confirmed = 0
+        with self.store.writing() as db:
+            for own, history in read.histories:
+                rules = history_rules(own)
+                units = {u for q, u in history.units.items() if len(rules.quantities[q].units) > 1}
+                if len(units) > 1:
+                    raise InputError(f"{path} has discharge in both V and C; keep one.")
+                shared = {"kind": rules.kind, "unit": min(units, default=None)}
+                add_assets(db, _described(history, site_of, shared), self.who)
+                known = find_assets(db, history.assets)
+                ordered = [known[name] for name in history.assets]
+                dated = history.take(~np.isnat(history.time))
+                done = insert_rows(self.store, db, known, list(_rows(dated, ordered)), self.who)
+                confirmed += add_outcomes(db, list(_outcomes(dated, ordered)), self.who)
+                stored, repeated = stored + done["stored"], repeated + done["repeated"]
+                conflicts += len(done["conflicts"])
+        for note in read.notes:
+            if "left out" in note:
+                self.store.reject(str(path), note)
+        said = [f"{stored:,} reading(s) stored, {repeated:,} already there."]
+        said += [f"{confirmed:,} outcome(s) stored."] * bool(confirmed)
+        said += [f"At {conflicts:,} time(s) readings disagree; all were kept."] * bool(conflicts)
+        return " ".join((*said, *read.notes))
+
+
+def files_of(path: Path) -> list[Path]:
+    """A file and those that belong with it."""
+    others = (companion(path, suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ()))
+    return [path, *filter(None, others)]
+
+
+def shallow_first(paths: Sequence[Path]) -> list[Path]:
+    """Tables add the assets that the folders beside them are named for."""
+    return sorted(paths, key=lambda path: len(path.absolute().parts))
+
+
+def _described(history: History, sites: Mapping[str, str], shared: dict) -> list[NewAsset]:
+    places = zip(history.assets, history.bays or (), history.phases or (), strict=True)
+    stated = [
+        {"id": name, "site": sites.get(name), "phase": phase or None, **shared}
+        | {"bay": bay.removeprefix(sites.get(name, "")) or None, "simulated": history.simulated}
+        for name, bay, phase in places
+    ]
+    return checked(list[NewAsset], stated)
+
+
+def _times(history: History) -> list[int]:
+    return list(history.time.astype("datetime64[us]").view(np.int64).tolist())
+
+
+def _rows(history: History, assets: Sequence[Any]) -> Iterator[Row]:
+    columns = {name: values.tolist() for name, values in history.values.items()}
+    replaced = np.zeros(len(history.asset), bool) if history.replaced is None else history.replaced
+    for row, (asset, time) in enumerate(zip(history.asset.tolist(), _times(history), strict=True)):
+        # Fifteen digits make 120 µA the same number as 1.2e-4 A sent over HTTP.
+        values = {name: float(f"{v[row]:.15g}") for name, v in columns.items() if isfinite(v[row])}
+        if values or replaced[row]:
+            yield assets[asset].key, time, body_of(values, replaced[row])
+
+
+def _outcomes(history: History, assets: Sequence[Any]) -> Iterator[tuple[Any, NewOutcome]]:
+    if history.outcome is None:
+        return
+    times, last = _times(history), {}
+    for row in np.flatnonzero(history.outcome >= 0):
+        mode = "" if history.failure_mode is None else history.failure_mode[row]
+        stated = {"time": iso(times[row]), "grade": "ABCDE"[history.outcome[row]]}
+        last[history.asset[row], times[row]] = checked(NewOutcome, stated | {"failure_mode": mode})
+    yield from ((assets[asset], outcome) for (asset, _), outcome in last.items())

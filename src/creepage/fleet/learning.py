@@ -1,0 +1,89 @@
+"""Inspection outcomes, and the table that each kind of asset learns from them."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from creepage.assess.learning import learn
+from creepage.assess.outcomes import confirmed_outcomes, fingerprint
+from creepage.assess.tracks import track_history
+from creepage.core.assessment import AssessOptions
+from creepage.core.learned import Learned
+from creepage.core.version import __version__
+from creepage.fleet.clock import iso, parse_time
+from creepage.fleet.fields import NewOutcome
+from creepage.fleet.histories import load_histories
+from creepage.fleet.register import parts, touch_kind
+from creepage.fleet.schema import assets, outcomes, settings
+from creepage.fleet.store import Store, record
+from creepage.io.history import history_rules
+
+
+def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who: str) -> int:
+    """How many changed anything. A second outcome for one asset and time corrects the first."""
+    kinds = []
+    for asset, outcome in found:
+        time, mode = parse_time(outcome.time), outcome.failure_mode.lower().replace("_", " ")
+        row = {"asset": asset.key, "time": time, "grade": outcome.grade.value}
+        row |= {"failure_mode": " ".join(mode.split()), "note": outcome.note}
+        row |= {"replaced": int(outcome.replaced)}
+        if db.execute(sa.select(outcomes.c.key).filter_by(**row)).first():
+            continue
+        db.execute(outcomes.delete().filter_by(asset=asset.key, time=time))
+        db.execute(outcomes.insert(), row | {"who": who})
+        record(db, who, f"confirmed {outcome.grade} for {asset.id} at {iso(time)}")
+        kinds.append(asset.kind)
+    for kind in set(kinds):
+        _start_over(db, kind)
+    return len(kinds)
+
+
+def learned_tables(store: Store, kind: str) -> dict[str, Learned] | None:
+    """What `assess --learn` would make of the stored outcomes; learned again after a new one."""
+    if not (text := store.setting(f"learned {kind}")):
+        taught = sa.select(outcomes, assets.c.sisters).join(assets).where(assets.c.kind == kind)
+        before = set(store.rows(taught))
+        table = _learn(store, kind, sorted({row.sisters for row in before}))
+        text = table.model_dump_json() if table else "null"
+        with store.writing() as db:
+            if set(db.execute(taught)) == before:
+                store.set(db, f"learned {kind}", text)
+    return None if text == "null" else {kind: _parsed(text)}
+
+
+def follow_profiles(store: Store) -> None:
+    """Results of another version, or of other limits, are worked out again."""
+    for kind, profile in store.profiles.items():
+        mark = json.dumps([__version__, profile.model_dump(mode="json")])
+        if store.setting(f"graded {kind}") != mark:
+            with store.writing() as db:
+                store.set(db, f"graded {kind}", mark)
+                _start_over(db, kind)
+
+
+def _start_over(db: sa.Connection, kind: str) -> None:
+    db.execute(settings.delete().where(settings.c.name == f"learned {kind}"))
+    touch_kind(db, kind)
+
+
+def _learn(store: Store, kind: str, groups: Sequence[str]) -> Learned | None:
+    rules = history_rules(store.profiles[kind])
+    simulated = not store.rows(sa.select(assets.c.key).filter_by(kind=kind, simulated=0).limit(1))
+    confirmed = [
+        outcome
+        for part in parts(groups, 300)
+        for _, history in load_histories(store, part)
+        # Simulated outcomes never teach a fleet that has real assets.
+        if history.simulated == simulated
+        for outcome in confirmed_outcomes(track_history(history, rules))[0]
+    ]
+    mark = fingerprint(rules, AssessOptions().forecast)
+    return learn(confirmed, fingerprint=mark, simulated=simulated) if confirmed else None
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Learned:
+    return Learned.model_validate_json(text)

@@ -1,0 +1,139 @@
+"""Original recordings, kept by the hash of their content, and their findings."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any, BinaryIO
+
+import sqlalchemy as sa
+
+from creepage.core.errors import InputError
+from creepage.core.text import printable
+from creepage.fleet.alarms import raise_alarm
+from creepage.fleet.clock import iso
+from creepage.fleet.errors import RefusedError
+from creepage.fleet.register import touch
+from creepage.fleet.schema import assets, findings, recordings
+from creepage.fleet.store import Store, record, storage_faults, sync_folder
+from creepage.io.hashing import file_hash
+from creepage.io.history import history_rules
+from creepage.io.registry import FORMATS
+
+WAITING, DIAGNOSED, REJECTED = "waiting", "diagnosed", "rejected"
+COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac")}
+"""Formats that come as several files of one name."""
+WITH_ASSET = sa.select(recordings, assets.c.id, assets.c.kind, assets.c.sisters).join(assets)
+_SUFFIXES = {*" ".join(FORMATS.values()).split(), *(s for c in COMPANIONS.values() for s in c)}
+
+Upload = tuple[str, BinaryIO]
+"""A file's name, which is only ever shown, and its content."""
+
+
+def add_recording(
+    store: Store,
+    asset: Any,
+    files: Sequence[Upload],
+    options: Mapping[str, str],
+    time: int,
+    who: str,
+) -> tuple[int, bool]:
+    """Its key, and whether it is new. It then waits to be diagnosed."""
+    first, *others = sorted(files, key=lambda file: _suffix(file[0]) not in COMPANIONS)
+    suffix, name = _suffix(first[0]), printable(PureWindowsPath(first[0]).name)[-200:] or "upload"
+    extra = [_suffix(other) for other, _ in others]
+    if len(set(extra).intersection(COMPANIONS.get(suffix, ()))) < len(extra):
+        raise InputError("Send one recording at a time: one file, .cfg and .dat, or .PD and .PH.")
+    stated = json.dumps(dict(sorted(options.items())))
+    if len(stated) > 1000:
+        raise InputError("The options are longer than the limit of 1,000 characters.")
+    digest = keep(store, "recordings", {_suffix(given): content for given, content in files})
+    same = {"asset": asset.key, "digest": digest, "options": stated}
+    with store.writing() as db:
+        old = db.execute(sa.select(recordings).filter_by(**same)).first()
+        if old and old.state != REJECTED:
+            return old.key, False
+        # A new attempt at a rejected file takes its place.
+        db.execute(recordings.delete().filter_by(asset=asset.key, digest=digest, state=REJECTED))
+        row = same | {"suffix": suffix, "name": name, "time": time, "state": WAITING}
+        key = db.execute(recordings.insert().returning(recordings.c.key), row).scalar_one()
+        record(db, who, f"uploaded {name} for {asset.id}")
+    return key, True
+
+
+def keep(store: Store, shelf: str, contents: Mapping[str, BinaryIO]) -> str:
+    """Put files, by suffix, safely on the disk as `SHELF/DIGEST/fileSUFFIX`; give the digest."""
+    with storage_faults(), tempfile.TemporaryDirectory(dir=store.folder / "scratch") as scratch:
+        paths = [Path(scratch, f"file{suffix}") for suffix in sorted(contents)]
+        for path in paths:
+            with path.open("wb") as copy:
+                shutil.copyfileobj(contents[path.suffix], copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+        hashes = "".join(map(file_hash, paths))
+        digest = hashes if len(paths) == 1 else hashlib.sha256(hashes.encode()).hexdigest()
+        folder = store.folder / shelf / digest
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for path in paths:
+            path.chmod(0o600)
+            if not (folder / path.name).exists():
+                path.replace(folder / path.name)
+        sync_folder(folder)
+        sync_folder(folder.parent)
+    return digest
+
+
+def path_of(store: Store, recording: Any) -> Path:
+    return Path(store.folder, "recordings", recording.digest, f"file{recording.suffix}")
+
+
+def require_recording(store: Store, key: int) -> Any:
+    if found := store.rows(WITH_ASSET.where(recordings.c.key == key)):
+        return found[0]
+    raise RefusedError(404, f"There is no recording {key}.")
+
+
+def finish(store: Store, recording: Any, result: Sequence[tuple[dict, str]] | str) -> None:
+    """Store the findings, worst first and each with its evidence, or else why there are none."""
+    this = recordings.update().filter_by(key=recording.key, digest=recording.digest, state=WAITING)
+    with store.writing() as db:
+        if isinstance(result, str):
+            db.execute(this.values(state=REJECTED, summary=printable(result)))
+            return
+        worst = result[0][0]
+        summary = "Simulated. " * ("simulated" in worst["flags"]) + printable(worst["summary"])
+        told = {"method": worst["method"], "grade": worst["grade"] or "", "action": worst["action"]}
+        if not db.execute(this.values(state=DIAGNOSED, summary=summary, **told)).rowcount:
+            return
+        rows = [{"body": json.dumps(body), "evidence": evidence} for body, evidence in result]
+        db.execute(findings.insert().values(recording=recording.key), rows)
+        touch(db, [recording.sisters])
+        if told["grade"] >= history_rules(store.profiles[recording.kind]).alarm_grade:
+            reason = f"{recording.name}: {summary}"
+            raise_alarm(db, recording.asset, told["grade"], reason, recording.key)
+
+
+def recording_json(store: Store, row: Any) -> dict[str, Any]:
+    found = sa.select(findings.c.body).filter_by(recording=row.key).order_by(findings.c.key)
+    return {
+        "id": row.key,
+        "asset": row.id,
+        "name": row.name,
+        "sha256": row.digest,
+        "time": iso(row.time),
+        "options": json.loads(row.options),
+        "state": row.state,
+        "method": row.method or None,
+        "grade": row.grade or None,
+        "summary": row.summary,
+        "findings": [json.loads(finding.body) for finding in store.rows(found)],
+    }
+
+
+def _suffix(name: str) -> str:
+    """Only a suffix that a reader knows reaches the disk."""
+    suffix = PureWindowsPath(name).suffix.lower()
+    return suffix if suffix in _SUFFIXES else ".txt"

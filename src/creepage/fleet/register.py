@@ -1,0 +1,92 @@
+"""The assets, and marking their stored results as out of date."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from creepage.core.text import printable
+from creepage.fleet.errors import RefusedError
+from creepage.fleet.fields import NewAsset
+from creepage.fleet.schema import assets
+from creepage.fleet.store import Store, record
+
+DESCRIPTION = tuple(
+    assets.c[name]
+    for name in ("key", "id", "kind", "site", "bay", "phase", "unit", "sisters", "simulated")
+)
+_BY_ID = sa.select(*DESCRIPTION).where(assets.c.id.in_(sa.bindparam("ids", expanding=True)))
+_OUT_OF_DATE = assets.update().values(changes=assets.c.changes + 1, due=0)
+_TOUCH = _OUT_OF_DATE.where(assets.c.sisters.in_(sa.bindparam("groups", expanding=True)))
+
+
+def find_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
+    wanted = [printable(name) for name in ids]
+    return {row.id: row for part in parts(wanted) for row in db.execute(_BY_ID, {"ids": part})}
+
+
+def require_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
+    found = find_assets(db, ids)
+    if unknown := set(ids) - found.keys():
+        raise RefusedError(404, f"There is no asset {min(unknown)[:200]!r}; add it first.")
+    return found
+
+
+def require_asset(store: Store, name: str) -> Any:
+    with store.reading() as db:
+        return require_assets(db, [name])[name]
+
+
+def add_assets(db: sa.Connection, new: Sequence[NewAsset], who: str) -> int:
+    """How many were new. Of the others, the site, bay and phase follow what is stated."""
+    known, added = find_assets(db, [asset.id for asset in new]), []
+    for asset in new:
+        stated = asset.model_dump(exclude_none=True) | {"simulated": int(asset.simulated)}
+        if (old := known.get(asset.id)) is None:
+            added.append(_described(dict.fromkeys(("site", "bay", "phase", "unit"), "") | stated))
+            continue
+        for fixed in ("kind", "unit"):
+            if getattr(old, fixed) and stated.get(fixed) not in (None, getattr(old, fixed)):
+                raise RefusedError(
+                    409,
+                    f'The asset "{asset.id}" has the {fixed} {getattr(old, fixed)}, not '
+                    f"{stated[fixed]}; correct that, or choose another id.",
+                )
+        before = old._asdict()
+        row = _described(before | stated | {"simulated": max(old.simulated, stated["simulated"])})
+        if changed := [name for name in stated if row[name] != before[name]]:
+            db.execute(assets.update().where(assets.c.key == row.pop("key")).values(row))
+            touch(db, {old.sisters, row["sisters"]})
+            news = ", ".join(f'{name} from "{before[name]}" to "{row[name]}"' for name in changed)
+            record(db, who, f"changed {asset.id}: {news}")
+    if added:
+        db.execute(assets.insert(), added)
+        touch(db, {row["sisters"] for row in added})
+        record(db, who, f"added {len(added):,} asset(s): {listed([row['id'] for row in added])}")
+    return len(added)
+
+
+def touch(db: sa.Connection, groups: Collection[str]) -> None:
+    """A change to one phase can change the grade of its sisters."""
+    for part in parts(list(groups)):
+        db.execute(_TOUCH, {"groups": part})
+
+
+def touch_kind(db: sa.Connection, kind: str) -> None:
+    db.execute(_OUT_OF_DATE.where(assets.c.kind == kind))
+
+
+def parts(items: Sequence[Any], size: int = 5000) -> Iterator[Sequence[Any]]:
+    """A statement takes a limited number of values."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (" and more" if len(names) > 5 else "")
+
+
+def _described(row: dict[str, Any]) -> dict[str, Any]:
+    row = row | {"bay": row["bay"].upper(), "phase": row["phase"].upper()}
+    place = (row["kind"], row["site"], row["bay"]) if row["bay"] else (row["id"],)
+    words = " ".join(row[name] for name in ("id", "site", "bay"))
+    return row | {"sisters": "\n".join(place), "search": words.casefold()}

@@ -1,0 +1,176 @@
+"""The data folder and its database. What a `writing` block has left behind survives a kill."""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from creepage.core.errors import InputError, UsageError
+from creepage.core.profile import Profile
+from creepage.core.text import printable
+from creepage.fleet import schema
+from creepage.fleet.clock import now
+from creepage.fleet.errors import StorageError
+from creepage.io.output import replacing
+
+REVISION = "0001"
+KINDS = ("arrester", "insulator", "stator")
+_WRITER_LOCK = 0x43524545
+_MOST_REJECTIONS = 10_000
+
+
+class Store:
+    """Several processes may have the same store open; one of them writes at a time."""
+
+    def __init__(self, folder: Path, database: str | None = None, revision: str = REVISION) -> None:
+        self.folder = folder.absolute()
+        self.last_write_s = 0.0
+        self.grading = threading.Lock()
+        self._writer = threading.Lock()
+        file, address = self.folder / "fleet.db", self.folder / "database.url"
+        with storage_faults():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not any(self.folder.iterdir()):
+                self.folder.chmod(0o700)
+            for name in ("recordings", "models", "scratch"):
+                (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+            remembered = address.read_text("utf-8").strip() if address.exists() else None
+            self.engine = _engine(database or remembered, file)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.migrate(revision)
+        if database and database != remembered and not file.exists():
+            with replacing(address) as scratch:
+                scratch.touch(0o600)
+                scratch.write_text(database, "utf-8")
+
+    @cached_property
+    def profiles(self) -> dict[str, Profile]:
+        """By kind: `profiles/KIND.toml` in the data folder, or else the built-in one."""
+        from creepage.io.history import find_profile, history_rules
+
+        found = {}
+        for kind in KINDS:
+            own = self.folder / "profiles" / f"{kind}.toml"
+            found[kind] = find_profile(own if own.exists() else kind)
+            if history_rules(found[kind]).kind != kind:
+                raise UsageError(f'{own} must have kind = "{kind}" in its [history] table.')
+        return found
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with storage_faults(), self.engine.connect() as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        with self._writer, self.reading() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else lock)
+            yield db
+            db.commit()
+            self.last_write_s = time.monotonic()
+
+    def rows(self, query: sa.Executable, **values: Any) -> list[Any]:
+        with self.reading() as db:
+            return list(db.execute(query, values).all())
+
+    def insert(self, table: sa.Table) -> Any:
+        """An insert that can say what to do on a conflict."""
+        return (sqlite if self.is_sqlite else postgresql).insert(table)
+
+    def setting(self, name: str) -> str:
+        found = self.rows(sa.select(schema.settings).where(schema.settings.c.name == name))
+        return found[0].value if found else ""
+
+    def set(self, db: sa.Connection, name: str, value: str) -> None:
+        insert = self.insert(schema.settings).values(name=name, value=value)
+        db.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
+
+    def reject(self, source: str, cause: str, content: bytes = b"") -> None:
+        """Keep refused input visible, once however often it comes."""
+        table, source, cause = schema.rejections, printable(source), printable(cause)
+        digest = hashlib.sha256(f"{source}\n{cause}\n".encode() + content).hexdigest()
+        excerpt = printable(content[:500].decode(errors="replace"))
+        row = {"digest": digest, "source": source, "cause": cause, "excerpt": excerpt}
+        with self.writing() as db:
+            db.execute(self.insert(table).on_conflict_do_nothing(), row | {"time": now()})
+            last = sa.select(sa.func.max(table.c.key)).scalar_subquery()
+            db.execute(table.delete().where(table.c.key <= last - _MOST_REJECTIONS))
+
+    def migrate(self, revision: str = REVISION) -> None:
+        with self.reading() as db:
+            known = sa.inspect(db).has_table("alembic_version")
+            found = db.scalar(sa.text("SELECT version_num FROM alembic_version")) if known else None
+        if found and found > revision:
+            raise InputError(
+                f"The database has format {found}, and this Creepage reads up to {revision}; "
+                "upgrade Creepage."
+            )
+        if found == revision:
+            return
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", "creepage.fleet:migrations")
+        with self.writing() as config.attributes["connection"]:
+            command.upgrade(config, revision)
+
+
+def record(db: sa.Connection, who: str, what: str) -> None:
+    """Who changed what, in the transaction of the change."""
+    db.execute(schema.changes.insert(), {"time": now(), "who": who, "what": printable(what)})
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name in a folder is only safe once the folder itself is on the disk."""
+    if os.name == "posix":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+@contextmanager
+def storage_faults() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        raise StorageError(str(error.orig).partition("\n")[0]) from error
+    except OSError as error:
+        raise StorageError(error.strerror or str(error)) from error
+
+
+def _engine(database: str | None, file: Path) -> sa.Engine:
+    try:
+        url = sa.make_url(database or sa.URL.create("sqlite", database=str(file)))
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    pool = {"pool_size": 16, "max_overflow": 48}
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        url = url.set(drivername="postgresql+psycopg")
+        return sa.create_engine(
+            url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **pool
+        )
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UsageError("--database must be like postgresql://USER@HOST/NAME or sqlite:///FILE.")
+    # Closing a handle on a database that this process has open would drop its locks.
+    if not (path := Path(str(url.database))).exists():
+        path.touch(0o600)
+    engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **pool)
+
+    @sa.event.listens_for(engine, "connect")
+    def make_durable(connection: Any, _: Any) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
