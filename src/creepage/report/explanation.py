@@ -10,13 +10,14 @@ from creepage.core.evidence import Axis, Evidence, Heatmap, Plot, Series, Table
 from creepage.core.units import format_quantity
 from creepage.io.hashing import file_hash
 from creepage.learn.explain.attribution import Reliance
-from creepage.learn.explain.explanation import Explanation, Quantity
+from creepage.learn.explain.result import Explanation, Quantity
 from creepage.learn.explain.statistics import LEVEL
 from creepage.report.audit import audit_record, audit_tables
 from creepage.report.page import Page
 from creepage.report.training import SIMULATED, percent
 
-_MOST_PLOTTED = 12
+_MOST_PLOTTED = 10
+_MOST_RELIANCES = 24
 _MOST_SCATTERED = 4
 _MOST_MEDIANS = 3
 """With more classes, their medians would crowd the tests out of a table."""
@@ -24,7 +25,7 @@ _NOTICEABLE = 0.01
 _TESTS = (
     "Lilliefors: the least p of any class; under 0.05, the values are not normal. Levene: under "
     "0.05, the spreads differ. H and p are Kruskal and Wallis's, with p adjusted for the number of "
-    "rows. η² is small from 0.01, medium from 0.06 and large from 0.14."
+    "tests. η² is small from 0.01, medium from 0.06 and large from 0.14."
 )
 
 
@@ -50,7 +51,9 @@ def explanation_tables(found: Explanation, most: int | None = None) -> Iterator[
     """With `most`, only that many features are listed."""
     if found.groups:
         yield _reliance_table("Reliance on each group", found.groups, found)
-        yield _reliance_table("Reliance on each feature", _reliances(found)[:most], found)
+        yield _reliance_table(
+            "Reliance on each feature", _reliances(found)[: most or _MOST_RELIANCES], found
+        )
     yield _tests_table("Amplitude and harmonics", found.waveform, found.unit or "")
     if found.features:
         yield _tests_table("Features that differ most", _by_effect(found)[:most], "")
@@ -138,9 +141,10 @@ def _number(value: float | None) -> str:
 
 def _plots(found: Explanation) -> Iterator[Evidence]:
     if found.groups:
-        yield from _reliance_plots("feature", _reliances(found)[:_MOST_PLOTTED], found)
+        first = [(q.name, q.reliance) for q in found.features[:_MOST_PLOTTED] if q.reliance]
+        yield from _reliance_plots("feature", first, found)
         yield from _reliance_plots("group", found.groups, found)
-    if ratios := {q.title: r for q in found.features if (r := q.difference.fisher_ratio)}:
+    if ratios := {q.name: r for q in found.features if (r := q.difference.fisher_ratio)}:
         best = sorted(ratios, key=lambda name: -ratios[name])[:_MOST_PLOTTED]
         yield Plot(
             "Fisher ratios",

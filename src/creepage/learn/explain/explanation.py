@@ -1,101 +1,29 @@
 """A model and a dataset, to statistics of each feature and to how much the model relies on it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from creepage.batch import run_batch
 from creepage.core.errors import InputError
-from creepage.core.prediction import feature_title
 from creepage.core.samples import Floats
 from creepage.learn.audit import Audit, Entry
 from creepage.learn.evaluator import Stage, no_progress
 from creepage.learn.explain.attribution import Attribution, Reliance
 from creepage.learn.explain.measurements import QUANTITIES, measure
 from creepage.learn.explain.named import NamedModel
+from creepage.learn.explain.result import Explanation, Quantity
 from creepage.learn.explain.samples import IndependentSamples, independent_samples
-from creepage.learn.explain.statistics import Difference, differences
+from creepage.learn.explain.statistics import differences
 from creepage.learn.model import Card, Model
 from creepage.learn.windows import Rows
 
 _MOST_VALUES = 150_000
 """In one pass of the model over the dataset, unless one window of each recording is more."""
 _NEAR_CHANCE = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Quantity:
-    name: str
-    values: Floats
-    """Of each independent sample."""
-    difference: Difference
-    group: str | None = None
-    frequency_hz: float | None = None
-    reliance: Reliance | None = None
-    """None where the model does not use it, or where nothing could be attributed."""
-
-    @property
-    def title(self) -> str:
-        return feature_title(self.name, self.frequency_hz)
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    card: Card
-    audit: Audit
-    samples: IndependentSamples
-    waveform: tuple[Quantity, ...]
-    features: tuple[Quantity, ...]
-    """Those that the model relies on most come first."""
-    trained_on: int
-    """How many of the recordings the model learnt from."""
-    failures: tuple[str, ...]
-    notes: tuple[str, ...]
-    groups: tuple[tuple[str, Reliance], ...] = ()
-    attributed_classes: tuple[str, ...] = ()
-    balanced_accuracy: float | None = None
-
-    @property
-    def simulated(self) -> bool:
-        return self.card.simulated or self.audit.simulated
-
-    @property
-    def unit(self) -> str | None:
-        return self.audit.entries[0].unit
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "recipe": self.card.recipe.name,
-            "recordings": len(self.samples.sample_of),
-            "trained_on": self.trained_on,
-            "sample_kind": self.samples.kind,
-            "samples": Counter(self.samples.labels),
-            "balanced_accuracy": self.balanced_accuracy,
-            "waveform": [
-                {"name": q.name, "unit": self.unit} | asdict(q.difference) for q in self.waveform
-            ],
-            "features": [
-                {"name": q.name, "group": q.group, "frequency_hz": q.frequency_hz}
-                | {"reliance": self._stated(q.reliance)}
-                | asdict(q.difference)
-                for q in self.features
-            ],
-            "groups": [{"name": name, "reliance": self._stated(r)} for name, r in self.groups],
-            "simulated": self.simulated,
-            "notes": list(self.notes),
-            "audit": [remark.to_json() for remark in self.audit.remarks],
-        }
-
-    def _stated(self, reliance: Reliance | None) -> dict[str, Any] | None:
-        if reliance is None:
-            return None
-        by_class = zip(self.attributed_classes, reliance.occlusion_by_class, strict=True)
-        return asdict(reliance) | {"occlusion_by_class": dict(by_class)}
 
 
 def explain(
