@@ -51,6 +51,23 @@ def test_the_third_harmonic_is_measured_and_found_to_differ(cli, model, tmp_path
     assert set(found["groups"][0]["reliance"]["occlusion_by_class"]) == set(THIRDS)
 
 
+@pytest.mark.parametrize("recipe", ["descriptors", "forest"])
+def test_a_feature_planted_in_the_files_ranks_first(cli, tmp_path, recipe):
+    """Of the descriptors, only `offset` sees a direct current."""
+    random = np.random.default_rng(0)
+    for folder in ("old", "new"):
+        for label, direct in {"negative": -1, "positive": 1}.items():
+            (tmp_path / folder / label).mkdir(parents=True)
+            for number in range(8):
+                np.save(tmp_path / folder / label / f"{number}.npy", random.normal(direct, 1, 2048))
+    path = tmp_path / "planted.model"
+    assert cli("train", tmp_path / "old", "--out", path, "--recipe", recipe).code == 0
+    features = cli("explain", path, tmp_path / "new", "--json", "--repeats", 3).json["features"]
+    used = {feature["name"]: feature["reliance"] for feature in features if feature["reliance"]}
+    for method in ("permutation", "occlusion"):
+        assert max(used, key=lambda name: used[name][method]) == features[0]["name"] == "offset"
+
+
 def test_the_training_data_is_recognised_and_labels_stay_text(cli, model, learnt, tmp_path):
     run = cli("explain", model, learnt, "--report", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
