@@ -29,7 +29,9 @@ def back_up(store: Store, path: Path) -> None:
             archive.writestr("backup.json", json.dumps({"format": FORMAT, "revision": REVISION}))
             for table in _tables(db):
                 with archive.open(f"{table.name}.jsonl", "w", force_zip64=True) as lines:
-                    for rows in db.execute(table.select().execution_options(yield_per=500)).partitions():
+                    for rows in db.execute(
+                        table.select().execution_options(yield_per=500)
+                    ).partitions():
                         lines.write("".join(f"{json.dumps(r._asdict())}\n" for r in rows).encode())
             # A file is kept before the row that names it, so none can be missing.
             for file in sorted(store.folder.glob("[mpr]*/**/*.*")):

@@ -1,0 +1,65 @@
+"""Running the service until it is stopped."""
+
+import gc
+import os
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import uvicorn
+
+from creepage.core.errors import InputError
+from creepage.fleet.learning import follow_profiles
+from creepage.fleet.store import Store
+from creepage.fleet.web.app import make_app
+from creepage.fleet.workers import Workers
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def serve(
+    store: Store,
+    port: int = 8000,
+    on_ready: Callable[[str], None] = lambda address: None,
+    *,
+    host: str = LOOPBACK[0],
+    allowed_hosts: Sequence[str] = (),
+    most_upload_mb: int = 1024,
+    mqtt: Path | None = None,
+) -> None:
+    """`on_ready` gets the address, once requests to it will be answered."""
+    follow_profiles(store)
+    workers = Workers(store)
+    if mqtt:
+        from creepage.fleet.mqtt import Subscriber, read_mapping
+
+        subscriber = Subscriber(store, read_mapping(mqtt), workers.stopping)
+    app = make_app(store, (*LOOPBACK, host, *allowed_hosts), most_upload_mb * 10**6)
+    config = uvicorn.Config(
+        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
+    )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=512)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+        raise InputError(
+            f"{host}, port {port}: {cause}; choose another --port or --host."
+        ) from None
+    # Otherwise each reply's body waits 40 ms behind its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Short requests then wait less behind grading, and no collection walks the libraries' objects.
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    gc.set_threshold(100_000)
+    workers.start()
+    if mqtt:
+        subscriber.start()
+    on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    try:
+        uvicorn.Server(config).run([listener])
+    except KeyboardInterrupt:
+        pass
+    finally:
+        workers.stop()
