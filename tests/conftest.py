@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,3 +43,14 @@ def cli():
         return Run(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("CREEPAGE_BROWSER") or shutil.which("chromium")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium; set CREEPAGE_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

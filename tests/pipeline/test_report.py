@@ -1,12 +1,10 @@
 """Reports, in a real browser."""
 
 import hashlib
-import os
-import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import creepage
 from creepage.demo import SUBSTATION
@@ -14,15 +12,6 @@ from creepage.diagnosis import diagnose_files, make_plan
 from creepage.report.findings import findings_page
 from creepage.report.page import write_page
 from creepage.simulate import leakage
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CREEPAGE_BROWSER") or shutil.which("chromium")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium; set CREEPAGE_BROWSER")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
