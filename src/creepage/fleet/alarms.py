@@ -29,7 +29,7 @@ def follow_assessments(db: sa.Connection, assessments: Mapping[int, Assessment])
     standing = alarms.c.recording.is_(None) & (alarms.c.cleared == 0)
     query = sa.select(alarms.c.asset, sa.func.max(alarms.c.grade)).group_by(alarms.c.asset)
     ours = query.where(standing, alarms.c.asset.in_(assessments))
-    worst = {asset: grade for asset, grade in db.execute(ours)}
+    worst = dict(db.execute(ours).all())
     for key, assessment in assessments.items():
         # A failed sensor clears nothing.
         if assessment.grade is None:

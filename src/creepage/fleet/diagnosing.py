@@ -41,7 +41,7 @@ def run_job(job: Job) -> list[tuple[dict, str]] | str:
         options = dict(job.options)
         reading = ReadOptions(**_take(options, ReadOptions))
         recording = replace(read(job.path, reading), source=job.name)
-        method = find_method(options.pop("method", None) or _method(job.kind, recording, options))
+        method = find_method(options.pop("method", "") or _method(job.kind, recording, options))
         settings = _take(options, method.package.Settings)
         if options:
             known = ", ".join({**_offered(ReadOptions), **_offered(method.package.Settings)})

@@ -68,7 +68,7 @@ def _grade(store: Store, groups: Sequence[str]) -> None:
     with store.writing() as db:
         # Another process may have stored a newer result meanwhile.
         stored = sa.select(assets.c.key, assets.c.graded).where(assets.c.key.in_(graded))
-        newest = {key: count for key, count in db.execute(stored)}
+        newest = dict(db.execute(stored).all())
         if rows := [row for row in rows if row["seen"] >= newest[row["which"]]]:
             db.execute(_SAVE, rows)
         follow_assessments(db, {row["which"]: graded[row["which"]] for row in rows})

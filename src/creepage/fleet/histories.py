@@ -22,7 +22,7 @@ from creepage.fleet.schema import assets, outcomes, readings
 from creepage.fleet.store import Store
 from creepage.io.history import history_rules
 
-_KEYS = sa.bindparam("keys", expanding=True)
+_KEYS: Any = sa.bindparam("keys", expanding=True)
 _MEMBERS = sa.select(*DESCRIPTION, assets.c.changes).where(assets.c.sisters.in_(_KEYS))
 _READINGS = (
     sa.select(readings).where(readings.c.asset.in_(_KEYS)).order_by(*readings.primary_key.columns)
@@ -54,7 +54,7 @@ def load_histories(store: Store, groups: Sequence[str]) -> Iterator[tuple[list[M
         times = np.array([row[1] for row in rows], dtype=np.int64)
         bodies = from_json(f"[{','.join([row[2] for row in rows])}]")
         sisters[asset.sisters].append(Member(asset, times, bodies, inspected[asset.key]))
-    alike = defaultdict(list)
+    alike: dict[tuple, list[Member]] = defaultdict(list)
     for members in sisters.values():
         rules = history_rules(store.profiles[members[0].asset.kind])
         alike[_likeness(members, rules)] += members

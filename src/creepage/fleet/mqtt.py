@@ -102,7 +102,7 @@ class Subscriber:
                 try:
                     self._store(message)
                 except (ValueError, OverflowError, RecursionError) as error:
-                    self.store.reject(f"MQTT {message.topic}", str(error), message.payload)
+                    self.store.reject(f"MQTT {message.topic}", str(error), bytes(message.payload))
                 client.ack(message.mid, message.qos)
                 return
             except StorageError as error:

@@ -131,7 +131,7 @@ def _layouts(rules: HistoryRules) -> Callable[..., list[tuple[str, str]]]:
 
 def _layout(rules: HistoryRules, *names: str) -> list[tuple[str, str]]:
     """Our name for each of theirs, in the stored order; nothing where they already agree."""
-    sections = {**rules.conditions, **rules.quantities}
+    sections: dict[str, Any] = {**rules.conditions, **rules.quantities}
     own = [*rules.quantities, *rules.conditions, HUMIDITY, RAIN]
     ours = {other: name for name, section in sections.items() for other in section.columns}
     ours |= {name: name for name in own}

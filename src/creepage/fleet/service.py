@@ -43,7 +43,7 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=family, backlog=512)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise InputError(
             f"{host}, port {port}: {cause}; choose another --port or --host."
         ) from None

@@ -1,0 +1,205 @@
+"""The API as its users meet it, on both databases."""
+
+import io
+import json
+import re
+import threading
+import zipfile
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import quote
+
+import httpx
+import numpy as np
+import pytest
+
+from creepage.fleet.web import api, pages
+from creepage.simulate.fleet import simulate_fleet, write_fleet
+
+
+def monthly(microamps, ending_days_ago=0):
+    end = datetime.now(UTC) - timedelta(days=ending_days_ago)
+    times = [end - timedelta(days=30 * back) for back in range(len(microamps))][::-1]
+    return [
+        {"time": time.isoformat(), "values": {"resistive_current": (value + i % 3) * 1e-6}}
+        for i, (time, value) in enumerate(zip(times, microamps, strict=True))
+    ]
+
+
+def sine_csv(peak_ma):
+    t = np.arange(10_000) / 5000
+    current = peak_ma * np.sin(2 * np.pi * 50 * t) + np.random.default_rng(0).normal(
+        0, 0.01, len(t)
+    )
+    return "time (s),current (mA)\n" + "".join(
+        f"{a},{b}\n" for a, b in zip(t, current, strict=True)
+    )
+
+
+def test_an_asset_twice_is_harmless_and_another_kind_conflicts(service):
+    post = lambda kind: service.api.post("/assets", json={"id": "twice", "kind": kind})  # noqa: E731
+    assert [post(k).status_code for k in ("stator", "stator", "arrester", "pylon")] == [
+        201,
+        200,
+        409,
+        422,
+    ]
+
+
+def test_repeats_change_nothing_and_disagreements_are_kept(service):
+    name = "../Süd 1/a?b%"
+    service.add(name)
+    path = f"/assets/{quote(name, safe='')}/readings"
+    values = {"total_current": 1e-3, "resistive_current": 1.2e-4}
+    service.api.post(path, json=[{"time": "2024-05-01T14:00:00+02:00", "values": values}])
+    again = [{"time": "2024-05-01T12:00:00Z", "values": dict(reversed(values.items()))}]
+    assert service.api.post(path, json=again).json() == {
+        "stored": 0,
+        "repeated": 1,
+        "conflicts": [],
+    }
+    assert service.items(path) == again
+    other = [{"time": "2024-05-01T12:00:00Z", "values": {"resistive_current": 3e-4}}]
+    assert len(service.api.post(path, json=other).json()["conflicts"]) == 1
+    assert service.items(path, limit=1) == again + other
+
+
+@pytest.mark.parametrize(
+    ("time", "values", "cause"),
+    [
+        ("2024-01-02", '{"resistive_current": NaN}', "finite"),
+        ("2024-01-02", '{"resistive_current": true}', "number"),
+        ("2024-01-02", '{"colour": 1}', "colour"),
+        ("2024-01-02", '{"humidity": 60}', "0 to 1"),
+        ("01/02/2024", '{"resistive_current": 1e-4}', "ISO"),
+    ],
+)
+def test_a_bad_reading_refuses_its_batch_and_stays_visible(service, time, values, cause):
+    service.add("bad")
+    body = f'[{json.dumps(monthly([100])[0])}, {{"time": "{time}", "values": {values}}}]'
+    reply = service.api.post("/assets/bad/readings", content=body).json()
+    assert reply["status"] == 422 and cause in reply["error"] and "item 2" in reply["error"]
+    assert service.items("/assets/bad/readings") == []
+    assert service.items("/rejections")[0]["cause"] == reply["error"]
+
+
+def test_assessments_are_those_of_the_command(start_service, new_database, cli, tmp_path):
+    service = start_service(new_database())
+    table = write_fleet(tmp_path / "fleet.csv", simulate_fleet(8, 40, faulty=0.5))
+    assert cli("fleet", "import", table, "--data", service.folder).code == 0
+    cli("assess", table, "--learn", tmp_path / "learned.json")
+    expected = cli("assess", table, "--learned", tmp_path / "learned.json", "--json").json
+    listed = service.items("/assets", sort="risk", limit=5)
+    assert [a["id"] for a in listed] == [a["asset"] for a in expected]
+    for ours, theirs in zip(listed, expected, strict=True):
+        assert ours["probabilities"] == pytest.approx(theirs.pop("probabilities"))
+        for name in ("grade", "alarm", "action", "flags", "bay"):
+            assert ours[name] == theirs[name]
+        # A shown value that lies exactly between two digits may round either way.
+        worded = [re.sub(r"\d+ µA", "", " ".join(each["reasons"])) for each in (ours, theirs)]
+        assert worded[0] == worded[1]
+    assert (
+        "0 reading(s) stored, 960" in cli("fleet", "import", table, "--data", service.folder).stdout
+    )
+
+
+def test_silence_is_stale_and_ranks_above_normal(service):
+    for name, days in (("quiet-new", 0), ("quiet-old", 200)):
+        service.add(name)
+        service.api.post(f"/assets/{name}/readings", json=monthly([100] * 12, days))
+    listed = [
+        (a["grade"], a["stale"], a["work"]["state"])
+        for a in service.items("/assets", search="QUIET")
+    ]
+    assert listed == [("A", True, "stale"), ("A", False, "A")]
+
+
+def test_an_alarm_reaches_the_webhook_without_following_a_redirect(service, until):
+    calls = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            calls.append(
+                (self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            )
+            self.send_response(307 if len(calls) == 1 else 200)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as hook:
+        threading.Thread(target=hook.serve_forever, daemon=True).start()
+        service.api.put("/webhook", json={"url": f"http://127.0.0.1:{hook.server_port}/hook"})
+        service.add("rising")
+        readings = monthly([100] * 12 + [260] * 4)
+        for part, grades in ((readings[:12], "A"), (readings[12:], "DE")):
+            service.api.post("/assets/rising/readings", json=part)
+            assert service.api.get("/assets/rising/assessment").json()["grade"] in grades
+        until(lambda: service.items("/alarms")[0]["delivery"] == "delivered")
+        service.api.put("/webhook", json={"url": ""})
+        hook.shutdown()
+    assert [(path, body["asset"]) for path, body in calls] == [("/hook", "rising")] * 2
+
+
+def test_a_recording_is_diagnosed_kept_once_and_labelled(service):
+    service.add("string", "insulator")
+    files = {"file": ("../../<b>.csv", sine_csv(60))}
+    first = service.api.post("/assets/string/recordings", files=files).json()
+    assert first["findings"][0]["indicators"]["rms"]["value"] == pytest.approx(0.06 / 2**0.5, 1e-3)
+    assert service.api.post("/assets/string/recordings", files=files).json() == first
+    assert service.api.get(f"/recordings/{first['id']}/file").text == sine_csv(60)
+    assert service.items("/assets", search="string")[0]["work"]["state"] == first["grade"] == "C"
+    for sent, query, cause in (
+        (b"1\n2\n" * 999, {}, "--"),
+        (sine_csv(1), {"columns": "x"}, "no option"),
+    ):
+        reply = service.api.post(
+            "/assets/string/recordings", files={"file": ("x.csv", sent)}, params=query
+        )
+        assert cause in reply.json()["error"] and str(service.folder) not in reply.text
+    outcome = {"time": first["time"], "grade": "C", "failure_mode": "Pollution"}
+    service.api.post("/assets/string/outcomes", json=outcome)
+    bundle = zipfile.ZipFile(io.BytesIO(service.api.get("/labelled/leakage").content))
+    file, label, _ = bundle.read("labels.csv").decode().splitlines()[1].split(",")
+    assert (bundle.read(file).decode(), label) == (sine_csv(60), "pollution")
+
+
+def test_every_route_refuses_strangers_and_low_roles(service):
+    admins = ("/admin", "/changes", "/models", "/webhook")
+    routes = [
+        (verb, r.path) for r in (*api.router.routes, *pages.router.routes) for verb in r.methods
+    ]
+    assert len(routes) > 35
+    with httpx.Client(base_url=service.address, trust_env=False) as client:
+        for verb, path in routes:
+            if path in ("/api/v1/health", "/sign-in"):
+                continue
+            url = re.sub(r"{.*?}", "1", path.replace("{kind}", "stator"))
+            for headers in ({}, {"Authorization": "Bearer wrong"}):
+                reply = client.request(verb, url, headers=headers)
+                assert reply.status_code == 401 or reply.headers["location"] == "/sign-in", url
+            for_admins = verb == "DELETE" or any(word in path for word in admins)
+            too_low = ["reader", "writer"] if for_admins else ["reader"] * (verb != "GET")
+            for role in too_low if path != "/sign-out" else []:
+                reply = client.request(verb, url, headers=service.headers[role])
+                assert reply.status_code == 403 and "needs the role" in reply.text, url
+
+
+def test_limits_and_forgeries(service):
+    from creepage.fleet.accounts import set_user
+
+    set_user(service.store, "ann", "admin", "a long password", "test")
+    assert service.api.get("/health", headers={"Host": "other.invalid"}).status_code == 400
+    assert (
+        service.api.post("/assets/x/recordings", files={"file": bytes(21 * 10**6)}).status_code
+        == 413
+    )
+    assert service.api.put("/models/stator", files={"file": b"no model"}).status_code == 422
+    with httpx.Client(base_url=service.address, trust_env=False) as client:
+        right, asset = {"name": "ann", "password": "a long password"}, {"id": "x", "kind": "stator"}
+        assert client.post("/sign-in", data=right, headers={"Origin": "null"}).status_code == 403
+        assert client.post("/sign-in", data=right).status_code == 303
+        assert client.post("/assets", data=asset).status_code == 403
+        assert client.post("/api/v1/assets", json=asset).status_code == 401
+        tries = [client.post("/sign-in", data={"name": "ann"}).status_code for _ in range(6)]
+        assert tries == [401] * 5 + [429]
+    assert service.folder.stat().st_mode & 0o077 == 0

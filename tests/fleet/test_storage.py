@@ -1,0 +1,162 @@
+"""Kills, a full disk, restarts, backups, and the unattended ways in."""
+
+import io
+import json
+import shutil
+import threading
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from paho.mqtt.publish import single
+
+from creepage.core.errors import InputError
+from creepage.fleet import schema
+from creepage.fleet.clock import DAY, iso
+from creepage.fleet.errors import StorageError
+from creepage.fleet.importing import Importer
+from creepage.fleet.readings import add_readings
+from creepage.fleet.recordings import add_recording
+from creepage.fleet.register import require_asset
+from creepage.fleet.store import Store
+from creepage.fleet.watching import Watcher
+from creepage.fleet.worklist import result_of
+
+
+def batch(number, size=20):
+    days = range(number * size, (number + 1) * size)
+    return [
+        {"time": iso(d * DAY // 24), "values": {"total_current": 1e-3 + d * 1e-9}} for d in days
+    ]
+
+
+def test_twenty_kills_lose_and_double_nothing(start_service, new_database):
+    service, done = start_service(new_database()), 0
+    service.add("a")
+    for kill in range(20):
+        killer = threading.Timer(0.02 + 0.004 * kill, service.kill)
+        killer.start()
+        with pytest.raises(httpx.TransportError):
+            while True:
+                assert service.api.post("/assets/a/readings", json=batch(done)).is_success
+                done += 1
+        killer.join()
+        assert len(service.store.rows(sa.select(schema.readings))) in (20 * done, 20 * done + 20)
+        service.start()
+    service.api.post("/assets/a/readings", json=batch(done))
+    assert done and service.items("/assets/a/readings") == batch(0, 20 * done + 20)
+
+
+def test_unfinished_work_resumes_and_a_backup_restores(service, new_database, cli, tmp_path, until):
+    service.add("b", "insulator")
+    service.kill()
+    upload = [("x.csv", io.BytesIO(b"time (s),current (mA)\n0,0\n0.001,0\n0.002,0\n"))]
+    add_recording(service.store, require_asset(service.store, "b"), upload, {}, 0, "test")
+    service.start()
+    until(lambda: service.items("/assets/b/recordings")[0]["state"] != "waiting")
+    archive, database = tmp_path / "backup.zip", new_database()
+    assert cli("fleet", "backup", archive, "--data", service.folder).code == 0
+    assert archive.stat().st_mode & 0o077 == 0
+    line = ("fleet", "restore", archive, "--data", tmp_path / "new")
+    assert cli(*line, *(["--database", database] if database else [])).code == 0
+    for table in (schema.recordings, schema.findings, schema.tokens):
+        assert Store(tmp_path / "new").rows(sa.select(table)) == service.store.rows(
+            sa.select(table)
+        )
+    assert [p.read_bytes() for p in tmp_path.glob("new/recordings/*/*")] == [
+        upload[0][1].getvalue()
+    ]
+    assert "in use" in cli(*line).stderr
+    archive.write_bytes(archive.read_bytes()[:-40])
+    assert "damaged" in cli(*line).stderr
+
+
+def test_a_database_restart_gives_a_clear_error_and_recovers(start_service, postgres):
+    service = start_service(postgres.new_database())
+    service.add("a")
+    postgres.stop()
+    refused = service.api.post("/assets/a/readings", json=batch(0)).json()
+    postgres.start()
+    assert refused["status"] == 503 and "not available" in refused["error"]
+    assert service.api.post("/assets/a/readings", json=batch(0)).json()["stored"] == 20
+
+
+@pytest.fixture
+def first_format(tmp_path):
+    (tmp_path / "data").mkdir()
+    shutil.copy(Path(__file__).with_name("fleet-0001.db"), tmp_path / "data/fleet.db")
+    return Store(tmp_path / "data")
+
+
+def test_a_full_disk_gives_a_clear_error_and_recovers(first_format):
+    # SQLite reports its page limit exactly as it reports a full disk.
+    with first_format.reading() as db:
+        db.exec_driver_sql("PRAGMA max_page_count=1")
+    with pytest.raises(StorageError, match="The disk is full"):
+        add_readings(first_format, batch(0, 5000), "test", "T1-A")
+    with first_format.reading() as db:
+        db.exec_driver_sql("PRAGMA max_page_count=100000")
+    assert add_readings(first_format, batch(0, 5000), "test", "T1-A")["stored"] == 5000
+
+
+def test_the_first_format_opens_and_a_newer_one_is_refused(first_format):
+    assert json.loads(result_of(first_format, "T1-A"))["last_reading"] == "2024-03-01"
+    with first_format.writing() as db:
+        assert compare_metadata(MigrationContext.configure(db), schema.metadata) == []
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="upgrade"):
+        Store(first_format.folder)
+
+
+def test_a_half_written_file_waits(tmp_path):
+    store, drop = Store(tmp_path / "data"), tmp_path / "drop"
+    drop.mkdir()
+    watcher = Watcher(Importer(store, "test"), drop, 0.2)
+
+    def sweeps():
+        return [r for _ in range(3) for r in (time.sleep(0.15) or list(watcher.sweep()))]
+
+    text = "asset,time,total_current (uA)\nx,2024-01-01,800\nx,2024-02-01,810\n"
+    (drop / "round.csv").write_text(text[:-2])
+    assert sweeps() == []
+    (drop / "round.csv").write_text(text)
+    (drop / "wrong.csv").write_text(text.replace("810", "eight"))
+    assert len(sweeps()) == 2 and sweeps() == []
+    stored = [json.loads(row.body) for row in store.rows(sa.select(schema.readings))]
+    assert stored == [{"total_current": 8e-4}, {"total_current": 8.1e-4}]
+    assert "eight" in store.rows(sa.select(schema.rejections))[0].cause
+
+
+def test_mqtt_survives_restarts_of_both_sides(start_service, broker, tmp_path, until):
+    mapping = tmp_path / "mqtt.toml"
+    mapping.write_text(
+        f'host = "127.0.0.1"\nport = {broker.port}\ntopic = "plant/#"\nkind = "arrester"\n'
+        'asset = 2\ntime = "ts"\ntime_format = "s"\n'
+        'values.resistive_current = { field = "data.ir", unit = "uA" }\n'
+    )
+    service = start_service(options=("--mqtt", mapping))
+
+    def send(second, value, retain=False):
+        message = json.dumps({"ts": second, "data": {"ir": value}})
+        single("plant/m1", message, 1, retain, "127.0.0.1", broker.port)
+
+    def stored():
+        items = service.api.get("/assets/m1/readings").json().get("items", [])
+        return [item["values"]["resistive_current"] for item in items]
+
+    send(1, 120, retain=True)
+    until(stored)
+    service.kill()
+    send(2, "broken")
+    send(3, 130)
+    service.start()
+    until(lambda: len(stored()) == 2)
+    broker.stop()
+    broker.start()
+    send(4, 140, retain=True)
+    until(lambda: stored() == [1.2e-4, 1.3e-4, 1.4e-4])
+    assert "no number" in service.items("/rejections")[0]["cause"]
