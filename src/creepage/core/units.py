@@ -102,7 +102,9 @@ def display_scale(magnitude: float, unit: str) -> tuple[float, str]:
     if unit not in _SPELLINGS or not 0 < abs(magnitude) < math.inf:
         return 1.0, unit
     largest = 1.0 if unit in ("s", "m", "rad") else math.inf
-    factor = max((f for f in _PREFIXES if f <= min(abs(magnitude) * 1.0001, largest)), default=1e-12)
+    factor = max(
+        (f for f in _PREFIXES if f <= min(abs(magnitude) * 1.0001, largest)), default=1e-12
+    )
     return factor, _PREFIXES[factor][0].replace("μ", "µ") + unit
 
 
@@ -110,7 +112,7 @@ def format_quantity(value: float | None, unit: str = "", digits: int = 4) -> str
     """`10.49 mA` for 0.010493 A."""
     if value is None:
         return "not measured"
-    divisor, shown_unit = display_scale(value, unit)
+    divisor, shown_unit = display_scale(float(f"{value:.{digits}g}"), unit)
     shown = value / divisor
     number = f"{shown:,.0f}" if 10**digits <= abs(shown) < 1e12 else f"{shown:.{digits}g}"
     return number if shown_unit in ("", "1") else f"{number} {shown_unit}"

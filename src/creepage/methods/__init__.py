@@ -29,7 +29,7 @@ METHODS = {
         Method("leakage", "insulator", "Leakage current of an insulator."),
         Method("ultrasound", "insulator", "Airborne ultrasound, raw or heterodyned."),
         Method("discharge", "stator", "Partial discharge, from a waveform or a pulse list."),
-        Method("fibre", "fibre", "Discharge heard by an optical fibre."),
+        Method("fibre", "stator", "Discharge heard by an optical fibre."),
         Method("arrester", "arrester", "Leakage current of a surge arrester."),
     )
 }
