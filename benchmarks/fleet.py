@@ -52,7 +52,7 @@ def run(folder, scale):
 
             ask([("GET", "/assets?sort=risk", None)])
             ingest_s = sum(ask([("POST", "/readings", body) for body in bodies]))
-            ask([("GET", "/assets?sort=risk", None)])
+            (grading_s,) = ask([("GET", "/assets?sort=risk", None)])
             latencies = {}
             for work, path in (
                 ("Assessment", "/assets/a{}/assessment"),
@@ -65,7 +65,9 @@ def run(folder, scale):
         finally:
             server.terminate()
     work = f"Ingest of {len(readings):,} readings over HTTP"
-    yield Result(work, ingest_s, "bare inserts, SQLAlchemy", _insert(bare, rows), goal=0.5)
+    bare_s = _insert(bare, rows)
+    yield Result(work, ingest_s, "bare inserts, SQLAlchemy", bare_s, goal=0.5)
+    yield Result(f"{work}, and grading", ingest_s + grading_s, "bare inserts, SQLAlchemy", bare_s)
     yield Result(work, ingest_s, "bare inserts, sqlite3", _insert_directly(driver, rows), goal=0.5)
     for work, seconds in latencies.items():
         title = f"{work}, 95% of replies, {count:,} assets, {CLIENTS} clients"

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from creepage.fleet.web import api, pages
+from creepage.simulate import write_dataset
 from creepage.simulate.fleet import simulate_fleet, write_fleet
 
 
@@ -161,6 +162,22 @@ def test_a_recording_is_diagnosed_kept_once_and_labelled(service):
     bundle = zipfile.ZipFile(io.BytesIO(service.api.get("/labelled/leakage").content))
     file, label, _ = bundle.read("labels.csv").decode().splitlines()[1].split(",")
     assert (bundle.read(file).decode(), label) == (sine_csv(60), "pollution")
+
+
+def test_an_attached_model_answers_beside_the_grade(start_service, cli, tmp_path):
+    service, files = start_service(), write_dataset("arrester", tmp_path / "set", specimens=4)
+    assert cli("train", tmp_path / "set", "--out", tmp_path / "m.model").code == 0
+    service.add("a")
+    service.api.put("/models/arrester", files={"file": (tmp_path / "m.model").read_bytes()})
+    reply = service.api.post("/assets/a/recordings", files={"file": files[0].read_bytes()})
+    (finding,) = reply.json()["findings"]
+    (expected,) = cli(
+        "diagnose", "arrester", files[0], "--model", tmp_path / "m.model", "--json"
+    ).json
+    assert finding["reasons"] == expected["reasons"]
+    assert finding["prediction"]["probabilities"] == pytest.approx(
+        expected["prediction"]["probabilities"]
+    )
 
 
 def test_every_route_refuses_strangers_and_low_roles(service):

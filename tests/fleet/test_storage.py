@@ -15,7 +15,7 @@ from alembic.migration import MigrationContext
 from paho.mqtt.publish import single
 
 from creepage.core.errors import InputError
-from creepage.fleet import schema
+from creepage.fleet import grading, schema
 from creepage.fleet.clock import DAY, iso
 from creepage.fleet.errors import StorageError
 from creepage.fleet.importing import Importer
@@ -110,6 +110,18 @@ def test_the_first_format_opens_and_a_newer_one_is_refused(first_format):
         db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(InputError, match="upgrade"):
         Store(first_format.folder)
+
+
+def test_a_write_during_grading_is_not_overlooked(first_format, monkeypatch):
+    def interrupted(*arguments, **options):
+        monkeypatch.undo()
+        late = [{"time": "2024-04-01", "values": {"total_current": 8e-4}}]
+        add_readings(first_format, late, "test", "T1-A")
+        return grading.assess_histories(*arguments, **options)
+
+    monkeypatch.setattr(grading, "assess_histories", interrupted)
+    grading.refresh(first_format)
+    assert json.loads(result_of(first_format, "T1-A"))["last_reading"] == "2024-04-01"
 
 
 def test_a_half_written_file_waits(tmp_path):

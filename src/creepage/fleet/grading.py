@@ -15,6 +15,7 @@ from creepage.fleet.alarms import follow_assessments
 from creepage.fleet.clock import DAY, iso, now
 from creepage.fleet.histories import Member, load_histories
 from creepage.fleet.learning import learned_tables
+from creepage.fleet.register import begin_grading
 from creepage.fleet.schema import assets, recordings
 from creepage.fleet.store import Store
 from creepage.io.history import history_rules
@@ -31,7 +32,7 @@ _SAVE = (
         graded=sa.bindparam("seen"),
         due=sa.case(
             (assets.c.changes == sa.bindparam("seen"), sa.bindparam("until", type_=sa.BigInteger)),
-            else_=0,
+            else_=assets.c.due,
         ),
     )
 )
@@ -52,6 +53,8 @@ def refresh(store: Store, group: str | None = None) -> None:
 
 
 def _grade(store: Store, groups: Sequence[str]) -> None:
+    with store.writing() as db:
+        begin_grading(db, groups)
     histories = list(load_histories(store, groups))
     kinds = {members[0].asset.kind for members, _ in histories}
     tables = {kind: learned_tables(store, kind) for kind in kinds}

@@ -57,7 +57,10 @@ class Importer:
                 # Reading it as a table says what is wrong with it.
                 if path.suffix.lower() in _TABLE_SUFFIXES or not path.is_file():
                     return self._take_table(path, read_table(path, self.reading))
-                raise InputError(f"{path}: put it in a folder named as its asset, or give --asset.")
+                raise InputError(
+                    f"{path}: no folder above it is named for a known asset; "
+                    "add the asset, or give --asset and --kind."
+                )
             row = self._keep(path, asset)
         except StorageError:
             raise

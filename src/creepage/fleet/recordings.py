@@ -104,7 +104,7 @@ def finish(store: Store, recording: Any, result: Sequence[tuple[dict, str]] | st
             db.execute(this.values(state=REJECTED, summary=printable(result)))
             return
         worst = result[0][0]
-        summary = "Simulated. " * ("simulated" in worst["flags"]) + printable(worst["summary"])
+        summary = printable(worst["summary"])
         told = {"method": worst["method"], "grade": worst["grade"] or "", "action": worst["action"]}
         if not db.execute(this.values(state=DIAGNOSED, summary=summary, **told)).rowcount:
             return

@@ -16,13 +16,15 @@ DESCRIPTION = tuple(
     for name in ("key", "id", "kind", "site", "bay", "phase", "unit", "sisters", "simulated")
 )
 _BY_ID = sa.select(*DESCRIPTION).where(assets.c.id.in_(sa.bindparam("ids", expanding=True)))
-_OUT_OF_DATE = assets.update().values(changes=assets.c.changes + 1, due=0)
+_COUNTED = assets.update().values(changes=assets.c.changes + 1)
+_OUT_OF_DATE = _COUNTED.values(due=0).where(assets.c.due.is_distinct_from(0))
 _TOUCH = _OUT_OF_DATE.where(assets.c.sisters.in_(sa.bindparam("groups", expanding=True)))
 
 
 def find_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
     wanted = [printable(name) for name in ids]
-    return {row.id: row for part in parts(wanted) for row in db.execute(_BY_ID, {"ids": part})}
+    found = (db.execute(_BY_ID, {"ids": part}).all() for part in parts(wanted))
+    return {row.id: row for rows in found for row in rows}
 
 
 def require_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
@@ -52,8 +54,10 @@ def add_assets(db: sa.Connection, new: Sequence[NewAsset], who: str) -> int:
                     f'The asset "{asset.id}" has the {fixed} {getattr(old, fixed)}, not '
                     f"{stated[fixed]}; correct that, or choose another id.",
                 )
+        if asset.simulated and not old.simulated:
+            raise RefusedError(409, f'"{asset.id}" is a real asset; keep simulated data apart.')
         before = old._asdict()
-        row = _described(before | stated | {"simulated": max(old.simulated, stated["simulated"])})
+        row = _described(before | stated | {"simulated": old.simulated})
         if changed := [name for name in stated if row[name] != before[name]]:
             db.execute(assets.update().where(assets.c.key == row.pop("key")).values(row))
             touch(db, {old.sisters, row["sisters"]})
@@ -70,6 +74,11 @@ def touch(db: sa.Connection, groups: Collection[str]) -> None:
     """A change to one phase can change the grade of its sisters."""
     for part in parts(list(groups)):
         db.execute(_TOUCH, {"groups": part})
+
+
+def begin_grading(db: sa.Connection, groups: Collection[str]) -> None:
+    """An asset that is already waiting needs no second mark, but one that is being read does."""
+    db.execute(_COUNTED.values(due=1).where(assets.c.sisters.in_(groups)))
 
 
 def touch_kind(db: sa.Connection, kind: str) -> None:

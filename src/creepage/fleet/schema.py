@@ -32,7 +32,8 @@ assets = sa.Table(
     sa.Column("id", NAME, nullable=False, unique=True),
     *_texts("kind", "site", "bay", "phase", "unit", "sisters", "search", "state", "result"),
     *_counts("simulated", "changes", "graded"),
-    # When the stored result runs out: 0 after a change, the time it goes stale, or never.
+    # When the stored result runs out: 0 after a change, 1 while it is being graded, the time
+    # it goes stale, or never.
     sa.Column("due", sa.BigInteger, index=True),
     sa.Column("rank", sa.Double, nullable=False, server_default="0"),
     *_counts("stale", "alarm"),

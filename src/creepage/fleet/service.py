@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable, Sequence
@@ -30,6 +31,7 @@ def serve(
 ) -> None:
     """`on_ready` gets the address, once requests to it will be answered."""
     follow_profiles(store)
+    store.clear_scratch()
     workers = Workers(store)
     if mqtt:
         from creepage.fleet.mqtt import Subscriber, read_mapping
@@ -53,6 +55,8 @@ def serve(
     sys.setswitchinterval(0.001)
     gc.freeze()
     gc.set_threshold(100_000)
+    # Being told to stop then cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     workers.start()
     if mqtt:
         subscriber.start()

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,13 @@ class Store:
             db.execute(self.insert(table).on_conflict_do_nothing(), row | {"time": now()})
             last = sa.select(sa.func.max(table.c.key)).scalar_subquery()
             db.execute(table.delete().where(table.c.key <= last - _MOST_REJECTIONS))
+
+    def clear_scratch(self) -> None:
+        """Remove what a kill left half-copied. A newer copy may be another process's."""
+        for left in (self.folder / "scratch").iterdir():
+            with suppress(OSError):
+                if left.stat().st_mtime < time.time() - 86_400:
+                    shutil.rmtree(left)
 
     def migrate(self, revision: str = REVISION) -> None:
         with self.reading() as db:

@@ -19,7 +19,7 @@ from creepage.fleet.store import Store
 from creepage.fleet.webhook import Courier
 
 _DIAGNOSERS = 2
-_QUIET_S, _LONGEST_DELAY_S = 0.5, 10.0
+_QUIET_S, _LONGEST_DELAY_S = 0.5, 60.0
 log = logging.getLogger("creepage.fleet")
 
 
