@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from creepage.core.cores import available_cores as available_cores
 from creepage.core.errors import CreepageError
 
 Item = TypeVar("Item")

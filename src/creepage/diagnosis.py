@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from creepage.assess.findings import grade_measurement, rules_for
-from creepage.batch import available_cores, run_batch
+from creepage.batch import run_batch
+from creepage.core.cores import available_cores
 from creepage.core.errors import InputError, UsageError
 from creepage.core.finding import Finding
 from creepage.core.grade import urgency

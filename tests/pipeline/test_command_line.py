@@ -63,6 +63,13 @@ def test_an_output_never_replaces_an_input(cli, folder, flag):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("flag", ["--profile", "--columns", "--temperature-curve"])
+def test_an_output_never_replaces_a_file_that_an_option_names(cli, folder, tmp_path, flag):
+    (tmp_path / "mine").write_text("kept")
+    run = cli("diagnose", "arrester", folder, flag, tmp_path / "mine", "--csv", tmp_path / "mine")
+    assert run.code == 2 and "also an input" in run.stderr
+
+
 @pytest.mark.parametrize(
     "arguments",
     ["sound a.wav", "leakage", "leakage a.csv --rate 0", "leakage a.csv --profile none"],

@@ -13,6 +13,7 @@ from creepage.core.units import format_quantity
 _INCOMPLETE = {
     "truncated": "Copy the whole file, or record again.",
     "gaps": "Record again without gaps.",
+    "time_expansion": "Pass the rate at which it was recorded with --rate.",
 }
 
 

@@ -25,6 +25,7 @@ ProfileName = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME|FILE", help="Limits to grade by; see `profile`."),
 ]
+_OUTPUTS = ("csv", "report", "out")
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -46,6 +47,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def run(**arguments: Any) -> None:
         try:
+            _protect_named_files(arguments)
             for name, group in groups.items():
                 given = {f.name: arguments.pop(f"{name}_{f.name}") for f in fields(group)}
                 arguments[name] = group(**given)
@@ -66,6 +68,15 @@ def refuse_overwriting(outputs: list[Path | None], inputs: list[Path]) -> None:
         if output.resolve() in taken:
             raise UsageError(f"{output} is also an input or another output; choose another name.")
         taken.add(output.resolve())
+
+
+def _protect_named_files(arguments: dict[str, Any]) -> None:
+    """Any file that an argument names is an input, be it a profile, a model or a mapping."""
+    outputs = [arguments.get(name) for name in _OUTPUTS]
+    given = (value for name, value in arguments.items() if name not in _OUTPUTS)
+    values = (item for value in given for item in (value if isinstance(value, list) else [value]))
+    named = [Path(value) for value in values if isinstance(value, str | Path)]
+    refuse_overwriting(outputs, named)
 
 
 def _parameters_of(prefix: str, group: type[Options]) -> list[inspect.Parameter]:

@@ -33,8 +33,8 @@ class _Scale:
         given = [np.asarray(array) for array in arrays]
         self.named = any(array.dtype.kind in "OU" for array in given)
         numbers = [np.abs(a[np.isfinite(a)]) for a in given if a.dtype.kind in "iuf"]
-        largest = max((float(array.max(initial=0)) for array in numbers), default=0)
-        self.divisor, unit = display_scale(largest, axis.unit)
+        self.largest = max((float(array.max(initial=0)) for array in numbers), default=0)
+        self.divisor, unit = display_scale(self.largest, axis.unit)
         self.title = _text(axis.label if unit in ("", "1") else f"{axis.label} ({unit})")
 
     def values(self, values: ArrayLike) -> Any:
@@ -91,17 +91,24 @@ def _plot(plot: Plot) -> Figure:
         | {"y0": 0, "y1": 1, "fillcolor": "#fbe3c4", "line": {"width": 0}, "layer": "below"}
         for start, stop in plot.shaded
     ]
+    top = max([y.largest, *(level for _, level in plot.levels)])
     shapes += [
         {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
         | dict.fromkeys(("y0", "y1"), y.position(level))
         | {"line": {"width": 1, "dash": "dash", "color": "#555"}}
-        | {"label": {"text": _text(name), "textposition": "start", "font": {"size": 10}}}
+        | {"label": _level_label(name, topmost=level >= top)}
         for name, level in plot.levels
     ]
     return {
         "data": traces,
         "layout": _layout(x, y) | {"shapes": shapes, "showlegend": len(plot.series) > 1},
     }
+
+
+def _level_label(name: str, topmost: bool) -> dict[str, Any]:
+    """Above its line, unless the plot's edge would cut it off there."""
+    place = {"textposition": "start", "yanchor": "top" if topmost else "bottom"}
+    return {"text": _text(name), "font": {"size": 10}} | place
 
 
 def _traces(series: Series, x: _Scale, y: _Scale, colour: str) -> list[dict[str, Any]]:

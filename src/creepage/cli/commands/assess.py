@@ -61,8 +61,7 @@ def assess(
     from creepage.io.learned import read_learned
 
     inputs = [path for path in (table, reading.columns, profile and Path(profile)) if path]
-    refuse_overwriting([csv, report, learn], inputs)
-    refuse_overwriting([csv, report], [learned] if learned else [])
+    refuse_overwriting([learn], inputs)
     applied = read_learned(learned) if learned else None
     work = assess_table(table, profile=profile, learned=applied, options=options, reading=reading)
     compared = _compare(work) if compare else {}
@@ -74,7 +73,7 @@ def assess(
 
         write_csv(csv, assessment_rows(work))
     if report:
-        from creepage.diagnosis import file_hash
+        from creepage.io.hashing import file_hash
         from creepage.report.assessments import work_list_page
         from creepage.report.page import write_page
 

@@ -7,15 +7,17 @@ import typer
 
 from creepage.cli.command import command
 
+_FOLDER = Path("creepage-demo")
+
 
 def register(app: typer.Typer) -> None:
     app.command()(command(demo))
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", file_okay=False)] = Path(
-        "creepage-demo"
-    ),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", file_okay=False)] = _FOLDER,
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve a simulated fleet.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="For --serve.")] = 8000,
 ) -> None:
     """Diagnose a small simulated substation and write its report."""
     from creepage.cli.progress import progress
@@ -36,3 +38,7 @@ def demo(
         say("Error: ", failure, stderr=True)
     if done.page.failures:
         raise typer.Exit(1)
+    if serve:
+        from creepage.fleet.demo import serve_demo
+
+        serve_demo(folder / "demo-fleet", port, say)

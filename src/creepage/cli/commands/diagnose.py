@@ -64,7 +64,7 @@ def _command_for(method: Method) -> Any:
 
         plan = make_plan(method.name, settings, profile, reading, model)
         files = find_files(paths)
-        refuse_overwriting([csv, report], [*files, *filter(None, [model])])
+        refuse_overwriting([csv, report], files)
         if not files:
             raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
         with progress("Diagnosing", len(files)) as advance:

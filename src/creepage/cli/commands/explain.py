@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from creepage.cli.command import JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.command import JsonFlag, ReportPath, command
 from creepage.cli.commands.audit import DatasetPath, Jobs, exit_on_failures
 from creepage.core.options import ReadOptions
 
@@ -40,7 +40,6 @@ def explain(
     )
     from creepage.report.page import write_page
 
-    refuse_overwriting([report], [model])
     loaded, audit = load_model(model), run_audit(dataset, reading, [report], jobs)
     with stages() as stage:
         found = explanation.explain(
