@@ -3,6 +3,8 @@
 import io
 import json
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -101,6 +103,29 @@ def test_a_full_disk_gives_a_clear_error_and_recovers(first_format):
     with first_format.reading() as db:
         db.exec_driver_sql("PRAGMA max_page_count=100000")
     assert add_readings(first_format, batch(0, 5000), "test", "T1-A")["stored"] == 5000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_the_service_outlives_files_that_cannot_grow(start_service):
+    import resource
+
+    service = start_service()
+    service.add("a")
+    upload = {"file": ("x.csv", b"1\n2\n" * 50_000)}
+    before = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (4096, before[1]))
+    assert service.api.post("/assets/a/readings", json=batch(0)).json()["status"] == 503
+    assert service.api.post("/assets/a/recordings", files=upload).json()["status"] == 503
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, before)
+    assert service.api.post("/assets/a/readings", json=batch(0)).json()["stored"] == 20
+    assert service.items("/assets/a/recordings") == []
+
+
+def test_a_missing_extra_gives_the_install_command(tmp_path):
+    code = "import sys; sys.modules['fastapi'] = None; from creepage.cli.app import main; main()"
+    line = [sys.executable, "-c", code, "serve", "--data", tmp_path]
+    (message,) = subprocess.run(line, capture_output=True, text=True).stderr.splitlines()
+    assert message.endswith('pip install ".[server]"')
 
 
 def test_the_first_format_opens_and_a_newer_one_is_refused(first_format):
