@@ -4,11 +4,12 @@
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from creepage.core.compiled import kernel
+
 Singles = NDArray[np.float32]
-_kernel = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+_kernel = kernel(fastmath=True)
 
 # A least-squares fit of arctan(t) / (2 pi t) as a polynomial in t^2, for t from 0 to 1.
 _ARCTAN = np.array(
