@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from io_writers import write_workbook
 
+import creepage
 from creepage.core.errors import InputError, UsageError
 from creepage.core.options import TableOptions
 from creepage.io.table import read_table
@@ -233,3 +234,13 @@ def test_parquet_from_pandas(tmp_path):
     )
     frame.to_parquet(tmp_path / "h.parquet")
     assert_is_the_history(read_table(tmp_path / "h.parquet"))
+
+
+def test_named_rows_are_read_like_named_columns(tmp_path):
+    rows = {"time (ms)": range(200), "leakage current (mA)": [i % 7 / 2 for i in range(200)]}
+    text = "".join(f"{name},{','.join(map(str, values))}\n" for name, values in rows.items())
+    (tmp_path / "rows.csv").write_text(text)
+    recording = creepage.read(tmp_path / "rows.csv")
+    (channel,) = recording.channels
+    assert (recording.rate_hz, channel.unit) == (1000, "mA")
+    assert channel.values.tolist() == rows["leakage current (mA)"]

@@ -19,7 +19,8 @@ from creepage.io.table.separator import NAMES, SPACES, find_separator, split_lin
 
 _SAMPLED_BYTES = 200_000
 _FILLED = re.compile(rb"[^\s,;].*")
-_LONG_ROW = re.compile(rb" *(?:[-+.\deE]++[,;\t ] *+){128}")
+_ROW_NAME = re.compile(rb"(?![-+.\d ]|(?i:nan|inf)\b)[^,;\t\n]{1,80}[,;\t]")
+_LONG_ROW = re.compile(rb"(?:%b)? *(?:[-+.\deE]++[,;\t ] *+){128}" % _ROW_NAME.pattern)
 
 
 def parse_text(text: str, place: str, options: TableOptions) -> Table:
@@ -65,7 +66,7 @@ def _ungrouped(setting: float | str, decimal: str) -> str:
 
 
 def _lines_of(text: str, place: str) -> bytes:
-    """UTF-8 with one kind of line end. A few rows of many numbers become columns."""
+    """UTF-8 with one kind of line end."""
     data = text.lstrip("\ufeff").encode(errors="replace").rstrip(b"\0\x1a")
     if b"\0" in data:
         raise InputError(
@@ -74,13 +75,24 @@ def _lines_of(text: str, place: str) -> bytes:
         )
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _turned(data) or data
+
+
+def _turned(data: bytes) -> bytes | None:
+    """A few rows of many numbers, all with a name in front or none, as columns."""
     lines = data.strip().split(b"\n", MOST_TABLE_COLUMNS) if _LONG_ROW.match(data) else []
-    if 0 < len(lines) <= MOST_TABLE_COLUMNS:
-        marks = b";\t" if re.search(rb"[;\t]", data) else b","
-        rows = [line.translate(bytes.maketrans(marks, b" " * len(marks))).split() for line in lines]
-        if len(set(map(len, rows))) == 1:
-            return b"".join(b";".join(cells) + b"\n" for cells in zip(*rows, strict=True))
-    return data
+    if not 0 < len(lines) <= MOST_TABLE_COLUMNS:
+        return None
+    marks = b";\t" if re.search(rb"[;\t]", data) else b","
+    spaces = bytes.maketrans(marks, b" " * len(marks))
+    names = [found[0] if (found := _ROW_NAME.match(line)) else b"" for line in lines]
+    rows = [
+        [name[:-1]] * bool(name) + line[len(name) :].translate(spaces).split()
+        for name, line in zip(names, lines, strict=True)
+    ]
+    if len(set(map(len, rows))) > 1 or any(names) != all(names):
+        return None
+    return b"".join(b";".join(cells) + b"\n" for cells in zip(*rows, strict=True))
 
 
 def _sample(data: bytes) -> list[str]:
