@@ -49,6 +49,8 @@ def test_a_list_reads_the_same_however_it_is_written(table, diagnosed, listed):
         (lambda t, q, p: {"time (s)": t, "charge (pC)": q, "phase": np.radians(p)}, "radians"),
         (lambda t, q, p: {"time (s)": t, "magnitude (dBmV)": q}, "linear"),
         (lambda t, q, p: {"phase (deg)": p, "charge (pC)": q}, "time"),
+        (lambda t, q, p: {"time": np.arange(len(t)), "charge (pC)": q}, "time (s)"),
+        (lambda t, q, p: {"time (s)": t, "voltage (mV)": q, "phase (deg)": p}, "--channel"),
         (lambda t, q, p: {"time (s)": t, "ch1 (V)": q}, "--rows"),
         (lambda t, q, p: {"time (s)": t, "charge (C)": q}, "check the unit"),
     ],
@@ -57,6 +59,23 @@ def test_an_ambiguous_list_names_the_cause(cli, table, listed, change, cause):
     done = cli("diagnose", "discharge", table(change(*listed)))
     assert done.code == 1
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("name", ["magnitude", "ch1"])
+def test_unit_and_scale_reach_only_the_magnitudes(table, diagnosed, listed, name):
+    times_s, sizes, phases = listed
+    columns = {"time (s)": times_s, name: sizes / 4, "phi (rad)": np.radians(phases), "u (kV)": 11}
+    finding = diagnosed(table(columns), "--unit", "pC", "--scale", 4)
+    volts = 11e3 * 2**0.5 * np.sin(np.radians(phases))
+    assert finding["values"]["discharge_power"] == pytest.approx(sizes @ np.abs(volts) * 1e-12 / 2)
+    assert finding["values"]["test_voltage"] == pytest.approx(11e3)
+    assert finding["flags"] == diagnosed(table(columns), "--unit", "pC")["flags"] == []
+
+
+def test_a_fast_list_with_even_times_is_told_by_its_phases(table, diagnosed, listed):
+    _, sizes, phases = listed
+    columns = {"time (s)": np.arange(len(sizes)) / 5000, "charge (pC)": sizes, "phase": phases}
+    assert diagnosed(table(columns))["values"]["repetition_rate"] == pytest.approx(5000)
 
 
 def test_a_list_of_zeros_is_not_healthy(table, diagnosed, listed):

@@ -28,7 +28,7 @@ def grade_measurement(
 ) -> Finding:
     """The worst rule decides. Doubt about the data can withhold A, but never softens B to E."""
     section = rules_for(profile, method)
-    flags = dict(recording.flags) | dict(measurement.flags)
+    flags = {f: text for f, text in {**recording.flags, **measurement.flags}.items() if text}
     verdicts: list[tuple[Grade, str]] = []
     obstacle = measurement.obstacle
     if obstacle is None:

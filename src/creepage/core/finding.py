@@ -62,6 +62,7 @@ class Measurement:
     reasons: tuple[str, ...] = ()
     """What was observed, in sentences."""
     flags: Mapping[str, str] = field(default_factory=dict)
+    """A name and its sentence; an empty sentence withdraws the recording's flag of that name."""
     evidence: tuple[Evidence, ...] = ()
     obstacle: Obstacle | None = None
     """Set where no grade at all may be given."""

@@ -1,12 +1,12 @@
 """Recordings whose rows are pulses, not samples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from creepage.core.errors import InputError
 from creepage.core.recording import Channel, Recording
-from creepage.core.samples import Floats, Scaled
+from creepage.core.samples import Floats
 from creepage.core.units import parse_unit
 from creepage.io.names import TIME_KEYS, key_of, split_unit
 
@@ -41,22 +41,38 @@ def is_pulse_list(recording: Recording) -> bool:
     channel, uneven = recording.channels[index], recording.rate_hz is None
     phased = _phase_index(recording) is not None
     # A waveform spends most of its time near zero, and a list of like pulses never does.
-    sizes = np.abs(channel.samples.read(0, min(len(channel), _EXAMINED_ROWS)))
-    sizes = sizes[np.isfinite(sizes)]
-    alike = len(sizes) > 0 and bool(sizes.min() > 0.5 * sizes.max())
+    values = channel.samples.read(0, min(len(channel), _EXAMINED_ROWS))
+    values = values[np.isfinite(values)]
+    alike = len(values) > 0 and bool(np.abs(values).min() > 0.5 * np.abs(values).max())
     if _could_be_samples(times_s[:_EXAMINED_ROWS]):
-        return (phased and uneven) or (_is_magnitude(channel) and alike)
+        unsigned = phased and bool((values > 0).all())
+        return (phased and uneven) or (_is_magnitude(channel) and (alike or unsigned))
     named = any(word in _key(channel) for word in _EITHER_WORDS)
     return phased or _is_magnitude(channel) or (named and (uneven or alike))
+
+
+def measured_position(recording: Recording) -> int | None:
+    """The one column for `--unit` and `--scale`, where the others only say when it was measured."""
+    several = len(recording.channels) > 1 and recording.grid is None
+    if several and (len(_signals(recording)) == 1 or is_pulse_list(recording)):
+        return _magnitude_index(recording)
+    return recording.signal_index
 
 
 def pulse_list(recording: Recording) -> PulseList:
     """The pulses of a recording. Rows of zero magnitude are no pulses."""
     index = _magnitude_index(recording)
     index = recording.signal_position() if index is None else index
+    if index == _phase_index(recording):
+        raise InputError(
+            f"{recording.place(index)} is the phase; choose the magnitude with --channel."
+        )
     times_s = _times_s(recording)
     if times_s is None:
-        raise InputError(f'{recording.source}: a pulse list needs a column such as "time (s)".')
+        raise InputError(
+            f'{recording.source}: a pulse list needs its times with their unit, as in "time (s)", '
+            "and a waveform needs those or --rate HZ."
+        )
     magnitude = recording.channels[index].in_si()
     if (magnitude.unit or "").lower().startswith("db"):
         raise InputError(
@@ -83,9 +99,10 @@ def pulse_list(recording: Recording) -> PulseList:
     )
 
 
-def lacks_only_time(recording: Recording) -> bool:
-    """True for a table of phase and magnitude alone."""
-    return _phase_index(recording) is not None and recording.rate_hz is None
+def is_flawed_list(recording: Recording) -> bool:
+    """True where only a list is plausible, and `pulse_list` will name what it lacks."""
+    untimed = _times_s(recording) is None and any(map(_is_magnitude, recording.channels))
+    return recording.rate_hz is None and (untimed or _phase_index(recording) is not None)
 
 
 def _could_be_samples(times_s: Floats) -> bool:
@@ -122,13 +139,6 @@ def _phase_index(recording: Recording) -> int | None:
 def _magnitude_index(recording: Recording) -> int | None:
     if recording.signal_index is not None:
         return recording.signal_index
-    others = [
-        (index, channel)
-        for index, channel in enumerate(recording.channels)
-        if index not in (_phase_index(recording), recording.voltage_index)
-        and _key(channel) not in TIME_KEYS
-        and not _is_voltage(channel)
-    ]
     tests = (
         lambda channel: _is_magnitude(channel) and (channel.unit or "").endswith("C"),
         _is_magnitude,
@@ -136,9 +146,19 @@ def _magnitude_index(recording: Recording) -> int | None:
         lambda channel: True,
     )
     for test in tests:
-        if len(found := [index for index, channel in others if test(channel)]) == 1:
+        if len(found := [i for i in _signals(recording) if test(recording.channels[i])]) == 1:
             return found[0]
     return None
+
+
+def _signals(recording: Recording) -> list[int]:
+    """The columns that are not time, phase or voltage."""
+    taken = _phase_index(recording), recording.voltage_index
+    return [
+        index
+        for index, channel in enumerate(recording.channels)
+        if index not in taken and _key(channel) not in TIME_KEYS and not _is_voltage(channel)
+    ]
 
 
 def _times_s(recording: Recording) -> Floats | None:
@@ -147,20 +167,14 @@ def _times_s(recording: Recording) -> Floats | None:
     for channel in recording.channels:
         unit = parse_unit(channel.unit)
         if _key(channel) in TIME_KEYS and unit and unit.base == "s":
-            return _unscaled(channel).in_si().values
+            return channel.in_si().values
     return None
-
-
-def _unscaled(channel: Channel) -> Channel:
-    """Without --channel, --scale reaches every column, but is meant for the magnitudes."""
-    samples = channel.samples
-    return replace(channel, samples=samples.source) if isinstance(samples, Scaled) else channel
 
 
 def _phases_deg(recording: Recording) -> Floats | None:
     if (index := _phase_index(recording)) is None:
         return None
-    channel = _unscaled(recording.channels[index])
+    channel = recording.channels[index]
     values, unit = channel.values.astype(np.float64), parse_unit(channel.unit)
     if np.isnan(values).all():
         return None
@@ -187,8 +201,4 @@ def _voltage(recording: Recording, magnitude_index: int) -> Channel | None:
         return recording.voltage()
     channels = enumerate(recording.channels)
     named = [c for index, c in channels if _is_voltage(c) and index != magnitude_index]
-    if len(named) != 1:
-        return None
-    # Without --channel, --unit relabels every column.
-    relabelled = recording.signal_index is None and "unit_overridden" in recording.flags
-    return replace(_unscaled(named[0]), unit=None) if relabelled else _unscaled(named[0]).in_si()
+    return named[0].in_si() if len(named) == 1 else None

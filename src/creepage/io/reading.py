@@ -14,6 +14,7 @@ from creepage.core.units import FULL_SCALE, parse_unit
 from creepage.io.failures import reading, require_file
 from creepage.io.limits import require_few_channels
 from creepage.io.names import key_of, split_unit
+from creepage.io.pulse_list import measured_position
 from creepage.io.registry import reader_for
 from creepage.io.settings import fibre_facts
 
@@ -102,7 +103,7 @@ def _with_rate(recording: Recording, rate_hz: float | None) -> Recording:
 def _with_unit(recording: Recording, options: ReadOptions) -> Recording:
     if options.unit is None and options.scale is None:
         return recording
-    factor, chosen = options.scale or 1.0, recording.signal_index
+    factor, chosen = options.scale or 1.0, measured_position(recording)
     channels, flags, grid = list(recording.channels), dict(recording.flags), recording.grid
     for index, channel in enumerate(channels):
         if index == chosen or (chosen is None and index != recording.voltage_index):

@@ -98,15 +98,13 @@ def from_list(listed: PulseList, recording: Recording, settings: Settings) -> Ac
         whole_s = (int(span_s * train.mains_hz) + 1) / train.mains_hz
         train = replace(train, duration_s=max(whole_s, duration_s))
     reason = "The file is read as a list of pulses" + ("." if settings.duration_s else _LASTS)
-    level, flags = None, {}
+    level, flags = None, {"irregular_time": ""}
     if listed.voltages is not None:
         voltages = listed.voltages * settings.voltage_scale
         volts, level = listed_voltage(times_s, voltages, listed.phases_deg, listed.voltage_unit)
         train = replace(train, volts=volts if listed.voltage_unit == "V" else None)
     if listed.incomplete_rows:
         flags["missing_samples"] = f"{listed.incomplete_rows:,} incomplete rows are left out."
-    if "irregular_time" in recording.flags:
-        flags["irregular_time"] = reason
     return Acquired(train=train, level=level, reasons=(reason,), flags=flags)
 
 

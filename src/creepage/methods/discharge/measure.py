@@ -12,7 +12,7 @@ from creepage.core.recording import Recording
 from creepage.core.samples import Floats
 from creepage.core.units import format_quantity
 from creepage.dsp.quality import CheckedSignal, Needs, check_signal
-from creepage.io.pulse_list import is_pulse_list, lacks_only_time, pulse_list
+from creepage.io.pulse_list import is_flawed_list, is_pulse_list, pulse_list
 from creepage.methods.discharge.acquire import Acquired, from_list, from_waveform
 from creepage.methods.discharge.analysis import analyse
 from creepage.methods.discharge.gates import apply_gates
@@ -61,7 +61,7 @@ def _load(path: Path | None) -> Calibration | None:
 def _holds_pulses(recording: Recording, settings: Settings) -> bool:
     if settings.rows:
         return settings.rows == "pulses"
-    if is_pulse_list(recording) or lacks_only_time(recording):
+    if is_pulse_list(recording) or is_flawed_list(recording):
         return True
     if recording.rate_hz is None and recording.times_s is not None:
         raise InputError(
