@@ -6,11 +6,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 
 from creepage.core.errors import InputError
 from creepage.core.grade import Grade
+from creepage.core.kinds import Kind
 from creepage.core.text import printable
 from creepage.fleet.errors import first_fault
 
 Shape = TypeVar("Shape")
-Kind = Literal["arrester", "insulator", "stator"]
 
 
 def _plain(text: str) -> str:

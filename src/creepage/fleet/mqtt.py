@@ -13,11 +13,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import Field
 
 from creepage.core.errors import InputError, UsageError
+from creepage.core.kinds import Kind
 from creepage.core.profile import Quantity
 from creepage.core.units import Unit
 from creepage.fleet.clock import SECOND, iso
 from creepage.fleet.errors import StorageError
-from creepage.fleet.fields import Kind, NewAsset, Sent, checked
+from creepage.fleet.fields import NewAsset, Sent, checked
 from creepage.fleet.readings import READINGS, add_readings
 from creepage.fleet.register import add_assets
 from creepage.fleet.store import Store

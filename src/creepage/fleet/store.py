@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from creepage.core.errors import InputError, UsageError
+from creepage.core.kinds import KINDS
 from creepage.core.profile import Profile
 from creepage.core.text import printable
 from creepage.fleet import schema
@@ -23,7 +24,6 @@ from creepage.fleet.errors import StorageError
 from creepage.io.output import replacing
 
 REVISION = "0001"
-KINDS = ("arrester", "insulator", "stator")
 _WRITER_LOCK = 0x43524545
 _MOST_REJECTIONS = 10_000
 
@@ -57,7 +57,7 @@ class Store:
         """By kind: `profiles/KIND.toml` in the data folder, or else the built-in one."""
         from creepage.io.history import find_profile, history_rules
 
-        found = {}
+        found: dict[str, Profile] = {}
         for kind in KINDS:
             own = self.folder / "profiles" / f"{kind}.toml"
             found[kind] = find_profile(own if own.exists() else kind)

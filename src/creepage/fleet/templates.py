@@ -2,29 +2,18 @@
 
 from collections.abc import Sequence
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
 from creepage.core.evidence import Evidence
 from creepage.core.grade import Grade
-from creepage.core.units import format_quantity
 from creepage.fleet.clock import iso
-from creepage.report.figures import figure
-from creepage.report.page import _audio_url
+from creepage.report.page import template_environment
 
-environment = Environment(
-    loader=ChoiceLoader([PackageLoader("creepage.fleet.web"), PackageLoader("creepage.report")]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-environment.filters |= {
-    "figure": figure,
-    "quantity": format_quantity,
-    "audio_url": _audio_url,
-    "kind": lambda evidence: type(evidence).__name__,
-    "when": lambda time: (iso(time) if isinstance(time, int) else time)[:16].replace("T", " "),
-}
+
+def _when(time: int | str) -> str:
+    return (iso(time) if isinstance(time, int) else time)[:16].replace("T", " ")
+
+
+environment = template_environment("creepage.fleet.web")
+environment.filters["when"] = _when
 environment.globals["LABELS"] = {grade.value: f"{grade} {grade.label}" for grade in Grade} | {
     "none": "no grade",
     "stale": "stale",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from creepage.core.errors import InputError, UsageError
 from creepage.core.history import HUMIDITY, RAIN, History
+from creepage.core.kinds import KINDS
 from creepage.core.options import TableOptions
 from creepage.core.profile import HistoryRules, Profile
 from creepage.io.history_columns import Columns
@@ -17,9 +18,6 @@ from creepage.io.history_times import TIME_COLUMNS, read_times
 from creepage.io.profile_file import load_profile
 from creepage.io.table import Column, Table, read_table
 from creepage.io.table.cells import MISSING
-
-KINDS = ("arrester", "insulator", "stator")
-"""Each has a built-in profile of its name. The first is the default."""
 
 _ASSET = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
 _MOST_LISTED = 5

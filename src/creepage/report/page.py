@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from creepage.core.evidence import Audio, Evidence
 from creepage.core.finding import Candidate, Indicator
@@ -56,9 +56,10 @@ class Page:
     simulated: bool = False
 
 
-def write_page(path: Path, page: Page) -> None:
+def template_environment(*packages: str) -> Environment:
+    """The report's templates and filters, behind the templates of `packages`."""
     environment = Environment(
-        loader=PackageLoader("creepage.report"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "creepage.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -70,8 +71,13 @@ def write_page(path: Path, page: Page) -> None:
         "audio_url": _audio_url,
         "kind": lambda evidence: type(evidence).__name__,
     }
+    return environment
+
+
+def write_page(path: Path, page: Page) -> None:
     entries = sorted(page.entries, key=lambda entry: -urgency(entry.grade))
-    text = environment.get_template("page.html").render(
+    template = template_environment().get_template("page.html")
+    text = template.render(
         page=page,
         entries=entries,
         counts=Counter(entry.grade for entry in entries),

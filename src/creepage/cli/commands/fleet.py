@@ -9,6 +9,7 @@ import typer
 
 from creepage.cli.command import command
 from creepage.core.errors import InputError, UsageError
+from creepage.core.kinds import Kind
 from creepage.core.options import ReadOptions
 
 Data = Annotated[
@@ -21,10 +22,7 @@ Database = Annotated[
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Role = Annotated[Literal["reader", "writer", "admin"], typer.Option(help="What it may do.")]
 Asset = Annotated[str | None, typer.Option(metavar="ID", help="Whose recordings these are.")]
-Kind = Annotated[
-    Literal["arrester", "insulator", "stator"] | None,
-    typer.Option(help="Of new assets, where no column states it."),
-]
+NewKind = Annotated[Kind | None, typer.Option(help="Of new assets, where no column states it.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="Found from kind and file.")]
 Archive = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False)]
 _WHO = "command line"
@@ -78,7 +76,7 @@ def import_(
     data: Data,
     reading: ReadOptions,
     asset: Asset = None,
-    kind: Kind = None,
+    kind: NewKind = None,
     method: Method = None,
     database: Database = None,
 ) -> None:
@@ -111,7 +109,7 @@ def watch(
     data: Data,
     reading: ReadOptions,
     asset: Asset = None,
-    kind: Kind = None,
+    kind: NewKind = None,
     method: Method = None,
     settle: Annotated[
         float, typer.Option(min=0.1, metavar="SECONDS", help="How long a file must lie still.")

@@ -13,10 +13,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from creepage.core.errors import InputError
+from creepage.core.kinds import Kind
 from creepage.fleet import alarms, models, readings, recordings, schema
 from creepage.fleet.clock import iso, now, parse_time
 from creepage.fleet.errors import RefusedError, StorageError
-from creepage.fleet.fields import Acknowledgement, Kind, NewAsset, NewOutcome, Webhook, checked
+from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, Webhook, checked
 from creepage.fleet.grading import refresh
 from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset

@@ -10,14 +10,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 
 from creepage.assess.tracks import track_history
+from creepage.core.kinds import KINDS, Kind
 from creepage.fleet import accounts, alarms, models, recordings, schema
 from creepage.fleet.clock import iso, now
-from creepage.fleet.fields import Acknowledgement, Kind, NewAsset, NewOutcome, checked
+from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, checked
 from creepage.fleet.grading import refresh
 from creepage.fleet.histories import load_histories
 from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset
-from creepage.fleet.store import KINDS
 from creepage.fleet.templates import environment
 from creepage.fleet.web.api import newest, next_address, upload
 from creepage.fleet.web.guard import (
