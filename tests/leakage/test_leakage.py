@@ -51,6 +51,7 @@ def test_episodes_have_their_start_and_duration():
     episodes = [[e["start_s"], e["duration_s"]] for e in finding.details["episodes"]]
     assert np.array(episodes) == approx(np.array([[1, 0.6], [4, 1.2]]), abs=0.02)
     assert causes(finding)[0] == "dry_band_arcing"
+    assert values(finding)["spike_share"] == 0
 
 
 def test_a_distorted_supply_is_not_blamed_on_the_insulator():

@@ -24,6 +24,7 @@ _FREQUENCY_STEP = 2e-4
 # Gaussian noise peaks at about 5 times its mean magnitude in one frame.
 _SPIKE_OVER_RESIDUAL = 9.0
 _SPIKE_OVER_FUNDAMENTAL = 0.5
+_SPIKE_OVER_NEARBY = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,12 @@ class Frames:
             _SPIKE_OVER_RESIDUAL * residual.mean(axis=1),
             _SPIKE_OVER_FUNDAMENTAL * np.abs(self.phasors[0, :, 1]),
         )
-        return int(np.count_nonzero(residual.max(axis=1) > least))
+        peaks, length = residual.max(axis=1), residual.shape[1]
+        # The first lobe of an arc stands out of its frame too, but fills its half-cycle.
+        reach = max(2, length // (4 * _FRAME_CYCLES))
+        around = residual.argmax(axis=1)[:, None] + np.arange(-reach, reach + 1)
+        nearby = np.take_along_axis(residual, around % length, axis=1).mean(axis=1)
+        return int(np.count_nonzero((peaks > least) & (peaks > _SPIKE_OVER_NEARBY * nearby)))
 
 
 def highest_order(rate_hz: float, mains: Mains) -> int:
