@@ -8,10 +8,12 @@ from typing import Any
 from creepage.cli.command import refuse_overwriting
 from creepage.cli.progress import progress
 from creepage.cli.terminal import print_table, say
+from creepage.core.errors import UsageError
 from creepage.core.evidence import Table
 from creepage.core.options import ReadOptions
 from creepage.learn.audit import Audit, audit_dataset
 from creepage.learn.dataset import load_dataset
+from creepage.learn.recipes import Recipe
 
 _MOST_FILES = 4
 
@@ -26,6 +28,14 @@ def stages() -> Iterator[Callable[[str, int], Callable[[], None]]]:
             return bars.enter_context(progress(description, steps))
 
         yield stage
+
+
+def adjusted(recipes: list[Recipe], window: int | None, epochs: int | None) -> list[Recipe]:
+    if epochs and not any(recipe.is_network for recipe in recipes):
+        raise UsageError("--epochs is for networks, such as --recipe cnn-bilstm-se.")
+    if window and not recipes:
+        raise UsageError("--window needs a --recipe.")
+    return [recipe.adjusted(window=window, epochs=epochs) for recipe in recipes]
 
 
 def run_audit(path: Path, reading: ReadOptions, outputs: list[Path | None], jobs: int) -> Audit:

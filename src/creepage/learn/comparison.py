@@ -1,7 +1,6 @@
 """Many recipes on the same folds. Each finished fit is kept on disk, so a run can resume."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +12,14 @@ import numpy as np
 from creepage.batch import run_batch
 from creepage.core.errors import CreepageError, InputError
 from creepage.core.samples import Floats
-from creepage.core.version import __version__
 from creepage.evaluation.ranks import Ranking, rank_methods
 from creepage.io.output import replacing
 from creepage.learn import evaluator
 from creepage.learn.audit import Audit
+from creepage.learn.cache import checkpoints_of, data_key, usual_cache
 from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
 from creepage.learn.holdout import Holdout, plan_holdout
+from creepage.learn.networks.settings import Supervision
 from creepage.learn.recipes import NAMED, Recipe
 from creepage.learn.training import default_recipes, usable_recipe
 from creepage.learn.windows import fit_to_data, gather_rows
@@ -122,16 +122,19 @@ def compare(
         paper = NAMED["paper"]
         fits = holdout.shortest.stop - holdout.shortest.start >= (paper.window or 0)
         recipes = [*default_recipes(holdout), *[paper] * fits]
-    store = _Store(cache or _usual_cache(), _data_key(holdout))
+    store = _Store(cache or usual_cache("compare"), data_key(holdout))
     settled, failures = _settle(recipes, holdout)
     folds = [(fold,) for fold in range(holdout.fold_count)]
     waiting = [(r, fold) for r in settled for fold in folds if store.get(r, fold) is None]
     if waiting:
         cutting = stage("Cutting", len(audit.entries))
         rows = gather_rows(holdout, [recipe for recipe, _ in waiting], jobs, cutting)
-        trials = evaluator.plan_trials(holdout, rows, waiting)
-        testing = stage("Testing", len(trials))
-        for outcome in run_batch(partial(_run, store), trials, jobs=jobs, on_done=testing):
+        with checkpoints_of(holdout, settled) as folder:
+            supervision = Supervision(holdout.folds, folder)
+            trials = evaluator.plan_trials(holdout, rows, waiting, supervision)
+            testing = stage("Testing", len(trials))
+            outcomes = run_batch(partial(_run, store), trials, jobs=jobs, on_done=testing)
+        for outcome in outcomes:
             names = [recipe.name for recipe in outcome.item.recipes]
             failures |= (
                 dict.fromkeys(names, outcome.error) if outcome.error else outcome.result or {}
@@ -177,16 +180,3 @@ def _result(holdout: Holdout, recipe: Recipe, scores: dict[Folds, Floats]) -> Re
     correct = np.nanargmax(joined, axis=1) == holdout.labels
     by_fold = np.bincount(holdout.folds, correct) / np.bincount(holdout.folds)
     return Result(recipe, evaluator.figures(holdout, joined), by_fold.tolist())
-
-
-def _data_key(holdout: Holdout) -> str:
-    """Everything but the recipe that decides a score."""
-    pieces = [
-        (p.entry.fingerprint.digest, p.entry.rate_hz, p.start, p.stop) for p in holdout.pieces
-    ]
-    stated = (__version__, holdout.seed, pieces, holdout.labels.tolist(), holdout.folds.tolist())
-    return hashlib.sha256(repr(stated).encode()).hexdigest()
-
-
-def _usual_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "creepage", "compare")

@@ -14,6 +14,7 @@ from creepage.evaluation.per_class import class_figures
 from creepage.learn.calibration import calibrate, probabilities
 from creepage.learn.holdout import Holdout
 from creepage.learn.learner import fit_features, fit_head
+from creepage.learn.networks.settings import Supervision
 from creepage.learn.recipes import Recipe
 from creepage.learn.windows import Rows
 
@@ -36,6 +37,7 @@ class Trial:
     labels: NDArray[np.int64]
     held_out: NDArray[np.bool_]
     seed: int
+    supervision: Supervision
 
     def __str__(self) -> str:
         return self.recipes[0].name
@@ -51,18 +53,24 @@ class Trial:
         for recipe in self.recipes:
             scores = np.full((len(self.labels), self.labels.max() + 1), np.nan)
             try:
-                scores[self.held_out] = fit_head(recipe, learnt, self.labels, self.seed)(unseen)
+                head = fit_head(recipe, learnt, self.labels, self.seed, self.supervision)
+                scores[self.held_out] = head(unseen)
                 yield recipe, scores
             except CreepageError as error:
                 yield recipe, str(error)
 
 
 def plan_trials(
-    holdout: Holdout, rows: Mapping[str, Rows], wanted: Iterable[tuple[Recipe, Folds]]
+    holdout: Holdout,
+    rows: Mapping[str, Rows],
+    wanted: Iterable[tuple[Recipe, Folds]],
+    supervision: Supervision,
 ) -> list[Trial]:
     shared: dict[tuple[str, Folds], list[Recipe]] = {}
     for recipe, folds in wanted:
-        shared.setdefault((recipe.features_key, folds), []).append(recipe)
+        # A network's fit is long, and its features are not worth sharing.
+        key = recipe.without() if recipe.is_network else recipe.features_key
+        shared.setdefault((key, folds), []).append(recipe)
     return [
         Trial(
             tuple(recipes),
@@ -71,6 +79,7 @@ def plan_trials(
             holdout.labels,
             np.isin(holdout.folds, folds),
             holdout.seed,
+            supervision,
         )
         for (_, folds), recipes in shared.items()
     ]

@@ -11,6 +11,8 @@ from creepage.core.samples import Floats
 from creepage.learn.classifiers import fit_classifier, load_classifier
 from creepage.learn.descriptors import SMALL_CHANGE
 from creepage.learn.kernels import apply_kernels, fit_kernels
+from creepage.learn.networks.runtime import Network
+from creepage.learn.networks.settings import Supervision
 from creepage.learn.recipes import Recipe
 from creepage.learn.scorers import Scorer, State
 from creepage.learn.windows import Rows
@@ -25,7 +27,11 @@ class Features:
     scaling: State
 
     def __call__(self, rows: Rows) -> Rows:
-        values = apply_kernels(self.recipe, self.kernels, rows.values / self.scaling["level"])
+        if self.recipe.is_sequence:
+            values = _steps(self.recipe, rows.values, self.scaling["level"])
+            values = values.reshape(len(values), -1)
+        else:
+            values = apply_kernels(self.recipe, self.kernels, rows.values / self.scaling["level"])
         return self.standardise(Rows(values, rows.owners))
 
     def standardise(self, rows: Rows) -> Rows:
@@ -43,6 +49,8 @@ class Head:
 
     @cached_property
     def _scorer(self) -> Scorer:
+        if self.recipe.is_network:
+            return Network(self.classifier)
         return load_classifier(
             self.recipe.classifier, self.recipe.options, self.seed, self.classifier
         )
@@ -57,6 +65,9 @@ class Head:
 
 def fit_features(recipe: Recipe, rows: Rows, seed: int) -> tuple[Features, Rows]:
     """The fitted steps, and their result on these rows."""
+    if recipe.is_sequence:
+        features = Features(recipe, {}, _sequence_scaling(recipe, rows.values))
+        return features, features(rows)
     # One factor for all windows: microamperes become like volts, and levels still compare.
     level = np.float32(rows.values.std(dtype=np.float64) or 1)
     windows = rows.values / level
@@ -72,7 +83,31 @@ def fit_features(recipe: Recipe, rows: Rows, seed: int) -> tuple[Features, Rows]
     return features, features.standardise(Rows(values, rows.owners))
 
 
-def fit_head(recipe: Recipe, features: Rows, labels: NDArray[np.int64], seed: int) -> Head:
+def _sequence_scaling(recipe: Recipe, values: Floats) -> State:
+    """Each feature is scaled alike at every step, and so is every sample of a waveform."""
+    sizes = np.abs(values.reshape(-1, values.shape[2] if values.ndim == 3 else 1))
+    level = np.array([np.median(own[own > 0]) if own.any() else 1 for own in sizes.T], np.float32)
+    steps = _steps(recipe, values, level)
+    mean, spread = steps.mean(axis=(0, 1), dtype=float), steps.std(axis=(0, 1), dtype=float)
+    spread[spread <= 1e-6 * np.abs(mean)] = np.inf
+    each = {"mean": mean, "spread": spread}
+    return {"level": level} | {k: np.tile(np.float32(v), steps.shape[1]) for k, v in each.items()}
+
+
+def _steps(recipe: Recipe, values: Floats, level: Floats) -> Floats:
+    """(windows, steps, features). A classifier that takes no sequence gets the steps' mean."""
+    steps = values.reshape(len(values), -1, len(level)) / level
+    steps = np.arcsinh(steps) if recipe.compress else steps
+    return steps if recipe.is_network else steps.mean(axis=1, keepdims=True)
+
+
+def fit_head(
+    recipe: Recipe,
+    features: Rows,
+    labels: NDArray[np.int64],
+    seed: int,
+    supervision: Supervision | None = None,
+) -> Head:
     """`labels` has the class of every piece in the dataset, whether or not it has rows here."""
     pieces, piece_of_row, sizes = np.unique(
         features.owners, return_inverse=True, return_counts=True
@@ -83,14 +118,16 @@ def fit_head(recipe: Recipe, features: Rows, labels: NDArray[np.int64], seed: in
     columns = np.arange(features.values.shape[1])
     if recipe.select:
         columns = _best_columns(features.means(), codes, recipe.select)
-    state = fit_classifier(
-        recipe.classifier,
-        recipe.options,
-        seed,
-        features.values[:, columns],
-        codes[piece_of_row],
-        weights / weights.mean(),
-    )
+    chosen = recipe.classifier, recipe.options, seed
+    examples = features.values[:, columns], codes[piece_of_row], weights / weights.mean()
+    if recipe.is_network:
+        from creepage.learn.networks.fitting import fit_network
+        from creepage.learn.networks.loop import Examples
+
+        supervision = supervision or Supervision(np.zeros_like(labels))
+        state = fit_network(*chosen, Examples(*examples), features.owners, supervision)
+    else:
+        state = fit_classifier(*chosen, *examples)
     layout = {"columns": columns, "seen": np.isin(np.arange(labels.max() + 1), seen)}
     return Head(recipe, seed, layout, state)
 

@@ -19,10 +19,13 @@ from pydantic import (
 from creepage.core.errors import UsageError
 from creepage.core.profile import Positive, Section
 from creepage.learn.classifiers import CLASSIFIERS
+from creepage.learn.networks.settings import NETWORKS, SHORTEST_WAVEFORM, Schedule
 
 View = Literal["waveform", "envelope"]
 Decomposing = Literal["none", "emd", "ceemdan", "ewt", "vmd"]
-Transforming = Literal["raw", "descriptors", "rocket", "minirocket", "multirocket"]
+Transforming = Literal[
+    "raw", "descriptors", "window_features", "rocket", "minirocket", "multirocket"
+]
 MOST_WINDOW = 1 << 22
 
 
@@ -31,8 +34,20 @@ class Recipe(Section):
     window: int | None = Field(default=None, ge=8, le=MOST_WINDOW)
     """In samples. With neither this nor `window_s`, it is fitted to the data."""
     window_s: Positive | None = None
+    window_cycles: Positive | None = None
+    """Of the mains. It gives way where there is no rate, or the records are shorter."""
     most_windows: PositiveInt | None = None
     """Per recording."""
+    overlap: float = Field(default=0, ge=0, le=0.9)
+    smooth: bool = False
+    """The leakage paper's Savitzky-Golay filter, which at 667 Hz removes the harmonics."""
+    points: int | None = Field(default=None, ge=SHORTEST_WAVEFORM)
+    """A longer window is cut into blocks, of which the least and the greatest sample remain."""
+    sub_windows: PositiveInt | None = None
+    """For `window_features`, as are the band edges."""
+    band_edges_hz: tuple[Positive, Positive] | None = None
+    compress: bool = False
+    """Whether large values are drawn in, by the inverse hyperbolic sine."""
     view: View = "waveform"
     normalise: bool = False
     """Whether each window is freed of its own level."""
@@ -47,22 +62,55 @@ class Recipe(Section):
     """How many features to keep for each pair of classes."""
     classifier: str = "ridge"
     options: Mapping[str, bool | int | FiniteFloat | str] = Field(default_factory=dict)
-    """Arguments of the classifier's own library."""
+    """Arguments of the classifier's own library, or a network's `Schedule`."""
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        if self.classifier not in CLASSIFIERS:
-            raise ValueError(
-                f'the classifier "{self.classifier}" is none of {", ".join(CLASSIFIERS)}'
-            )
-        if self.window and self.window_s:
-            raise ValueError("give window or window_s, not both")
+        if self.classifier not in (known := [*CLASSIFIERS, *NETWORKS]):
+            raise ValueError(f'the classifier "{self.classifier}" is none of {", ".join(known)}')
+        if sum(map(bool, (self.window, self.window_s, self.window_cycles))) > 1:
+            raise ValueError("give window or window_s, not both, nor either with window_cycles")
+        if self.is_network:
+            if self.transform != NETWORKS[self.classifier]:
+                raise ValueError(
+                    f"{self.classifier} takes the transform {NETWORKS[self.classifier]}"
+                )
+            try:
+                Schedule.model_validate(self.options)
+            except ValidationError as error:
+                raise ValueError(f"options: {_faults(error)}") from None
+        if self.is_sequence and (self.select or self.decomposition != "none"):
+            raise ValueError("networks and window_features take no select and no decomposition")
+        if self.transform == "window_features" and (self.view != "waveform" or self.points):
+            raise ValueError("window_features are taken from the waveform, with all its points")
+        if self.transform != "window_features" and (self.sub_windows or self.band_edges_hz):
+            raise ValueError("sub_windows and band_edges_hz belong to window_features")
+        if self.compress and not self.is_sequence:
+            raise ValueError("compress belongs to networks and window_features")
         shaped = self.view != "waveform" or self.decomposition != "none" or self.normalise
-        if self.transform == "descriptors" and shaped:
+        if self.transform == "descriptors" and (shaped or self.smooth or self.points):
             raise ValueError("descriptors are taken from the waveform as it is")
         if self.keep and max(self.keep) > self.modes:
             raise ValueError(f"keep counts from 0 to {self.modes}, which is the residue")
         return self
+
+    @property
+    def is_network(self) -> bool:
+        return self.classifier in NETWORKS
+
+    @property
+    def is_sequence(self) -> bool:
+        """Whether its rows are steps in time, all scaled alike."""
+        return self.is_network or self.transform == "window_features"
+
+    def adjusted(self, *, window: int | None = None, epochs: int | None = None) -> "Recipe":
+        """With this window in samples, and this many epochs if it is a network."""
+        settings = self.model_dump()
+        if window:
+            settings |= {"window": window, "window_s": None, "window_cycles": None}
+        if epochs and self.is_network:
+            settings["options"] = {**self.options, "epochs": epochs}
+        return _checked(settings, self.name)
 
     def without(self, *settings: str) -> str:
         """A key that recipes share where they differ only in their name and these settings."""
@@ -70,16 +118,70 @@ class Recipe(Section):
 
     @property
     def features_key(self) -> str:
-        return self.without("select", "classifier", "options")
+        return f"{self.is_network}{self.without('select', 'classifier', 'options')}"
 
     @property
     def windows_key(self) -> str:
-        steps = {"transform", "kernels", "select", "classifier", "options"}
-        return f"{self.transform == 'descriptors'}{self.without(*steps)}"
+        steps = {"transform", "kernels", "select", "classifier", "options", "compress"}
+        measured = self.transform in ("descriptors", "window_features")
+        return f"{self.transform * measured}{self.without(*steps)}"
 
 
 _LDA: dict[str, Any] = {"solver": "lsqr", "shrinkage": 0.2}
 _FOREST = {"n_estimators": 60, "max_features": 0.3}
+_LEAKAGE: dict[str, Any] = {"transform": "window_features", "compress": True}
+_FIBRE: dict[str, Any] = {"window_cycles": 5, "points": 2048}
+_RIDGE: dict[str, Any] = {"kernels": 2520, "options": {"alpha": 1e2}}
+_STUDIES = {
+    "leakage-paper": [
+        *(
+            Recipe(name=name, classifier=classifier, **_LEAKAGE)
+            for name, classifier in {
+                "cnn-bilstm-se": "cnn_bilstm_se",
+                "cnn-bilstm": "cnn_bilstm",
+                "bilstm": "bilstm",
+                "leakage-cnn": "feature_cnn",
+                "leakage-svm": "svm",
+                "leakage-forest": "random_forest",
+                "leakage-boosting": "gradient_boosting",
+            }.items()
+        ),
+        Recipe(name="leakage-minirocket", **_RIDGE),
+    ],
+    "fibre-paper": [
+        *(
+            Recipe(name=name, transform="raw", compress=True, classifier=classifier, **_FIBRE)
+            for name, classifier in {
+                "transformer-cnn-lstm": "transformer_cnn_lstm",
+                "cnn-lstm": "cnn_lstm",
+                "fibre-cnn": "cnn",
+            }.items()
+        ),
+        Recipe(name="fibre-minirocket", **_FIBRE, **_RIDGE),
+    ],
+}
+"""Each paper's network, its ablations and baselines, and MiniRocket."""
+_AS_PUBLISHED = (
+    Recipe(
+        name="cnn-bilstm-se-paper",
+        window=5000,
+        overlap=0.5,
+        most_windows=39,
+        smooth=True,
+        sub_windows=50,
+        transform="window_features",
+        classifier="cnn_bilstm_se",
+        options={"epochs": 250, "patience": 250, "batch": 128, "learning_rate": 3e-4}
+        | {"halve_every": 50, "bfloat16": False, "quantise": False},
+    ),
+    Recipe(
+        name="transformer-cnn-lstm-paper",
+        window_cycles=5,
+        transform="raw",
+        classifier="transformer_cnn_lstm",
+        options={"batch": 32},
+    ),
+)
 NAMED = {
     recipe.name: recipe
     for recipe in (
@@ -90,8 +192,9 @@ NAMED = {
         Recipe(
             name="envelope", view="envelope", normalise=True, kernels=2520, options={"alpha": 1e3}
         ),
-        Recipe(name="waveform", normalise=True, kernels=2520, options={"alpha": 1e2}),
+        Recipe(name="waveform", normalise=True, **_RIDGE),
         Recipe(name="paper", window=100, decomposition="ewt", classifier="logistic"),
+        *itertools.chain(*_STUDIES.values(), _AS_PUBLISHED),
     )
 }
 DEFAULTS = ("descriptors", "forest", "envelope", "waveform")
@@ -140,11 +243,15 @@ def load_recipe(wanted: str | Path | Recipe) -> Recipe:
 
 
 def load_grid(wanted: str | Path) -> list[Recipe]:
-    """`paper`, or a recipe file in which any setting may be a list: every combination."""
+    """A paper's study, or a recipe file in which any setting may be a list: every combination."""
+    if wanted in _STUDIES:
+        return list(_STUDIES[str(wanted)])
     if wanted == "paper":
         return [recipe for table in _PAPER_GRID for recipe in _combinations(table, wanted)]
     if not Path(wanted).is_file():
-        raise UsageError(f'The grid "{wanted}" is neither "paper" nor a file.')
+        raise UsageError(
+            f'The grid "{wanted}" is no file and none of paper, {", ".join(_STUDIES)}.'
+        )
     return _combinations(_read_toml(Path(wanted)), wanted)
 
 
@@ -181,5 +288,8 @@ def _checked(settings: Mapping[str, Any], place: object) -> Recipe:
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
-        faults = (": ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in error.errors())
-        raise UsageError(f"{place}: {'; '.join(faults)}.") from error
+        raise UsageError(f"{place}: {_faults(error)}.") from error
+
+
+def _faults(error: ValidationError) -> str:
+    return "; ".join(": ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in error.errors())

@@ -87,14 +87,14 @@ def at_rate(signal: Signal, rate_hz: float | None) -> Samples:
 
 
 def cut_windows(
-    samples: Samples, start: int, stop: int, length: int, most: int
+    samples: Samples, start: int, stop: int, length: int, most: int, overlap: float = 0
 ) -> Iterator[Floats]:
     """Windows that cover `start` to `stop`, or `most` of them spread evenly over it.
 
     A stretch shorter than `length` is one shorter window.
     """
     length = min(length, stop - start)
-    count = min(most, math.ceil((stop - start) / length - 0.1))
+    count = min(most, math.ceil(((stop - start) / length - overlap) / (1 - overlap) - 0.1))
     for place in np.linspace(0, 1, count) if count > 1 else [0.5]:
         first = start + round(place * (stop - start - length))
         yield samples.read(first, first + length).astype(np.float64)

@@ -16,6 +16,7 @@ from creepage.evaluation.metrics import log_loss
 from creepage.evaluation.per_class import curves
 from creepage.learn import evaluator
 from creepage.learn.audit import Audit, audit_dataset
+from creepage.learn.cache import checkpoints_of
 from creepage.learn.classifiers import new_estimator
 from creepage.learn.dataset import load_dataset
 from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
@@ -23,6 +24,8 @@ from creepage.learn.familiarity import fit_familiarity
 from creepage.learn.holdout import Holdout, plan_holdout
 from creepage.learn.learner import Features, Head, fit_features, fit_head
 from creepage.learn.model import Card, Model
+from creepage.learn.networks.runtime import learning_record
+from creepage.learn.networks.settings import Schedule, Supervision, require_pytorch
 from creepage.learn.recipes import DEFAULTS, NAMED, Recipe, load_recipe
 from creepage.learn.windows import SHORTEST_FOR_KERNELS, Rows, fit_to_data, gather_rows
 
@@ -50,7 +53,10 @@ def train(
 def usable_recipe(wanted: str | Path | Recipe) -> Recipe:
     """A recipe whose library is installed and knows its options."""
     recipe = load_recipe(wanted)
-    new_estimator(recipe.classifier, recipe.options, seed=0, classes=2)
+    if recipe.is_network:
+        require_pytorch(recipe.name)
+    else:
+        new_estimator(recipe.classifier, recipe.options, seed=0, classes=2)
     return recipe
 
 
@@ -66,15 +72,21 @@ def train_audited(
     recipes = [fit_to_data(candidate, holdout) for candidate in recipes]
     describing = fit_to_data(NAMED["descriptors"], holdout)
     rows = gather_rows(holdout, [describing, *recipes], jobs, stage("Cutting", len(audit.entries)))
-    scores = _score_nested(holdout, recipes, rows, jobs, stage)
-    recipes = [recipe for recipe in recipes if recipe.name in scores]
-    best, sharpness = evaluator.choose(holdout, list(scores.values()))
-    chosen, descriptors = recipes[best], rows[describing.windows_key].means()
-    # As a batch of one, it runs on one thread like the trials, and fails like them.
-    fit = partial(_fit_all, rows[chosen.windows_key], holdout)
-    final = run_batch(fit, [chosen])[0]
+    with checkpoints_of(holdout, recipes) as folder:
+        scores = _score_nested(holdout, recipes, rows, jobs, stage, folder)
+        recipes = [recipe for recipe in recipes if recipe.name in scores]
+        best, sharpness = evaluator.choose(holdout, list(scores.values()))
+        chosen, descriptors = recipes[best], rows[describing.windows_key].means()
+        on_epoch = stage("Fitting", _epochs(chosen)) if chosen.is_network else None
+        supervision = Supervision(holdout.folds, folder, on_epoch, final=True)
+        # As a batch of one, it runs on one thread like the trials, and fails like them.
+        fit = partial(_fit_all, rows[chosen.windows_key], holdout, supervision)
+        final = run_batch(fit, [chosen])[0]
     if final.result is None:
         raise InputError(final.error)
+    evaluation = _evaluation(holdout, scores, descriptors)
+    if chosen.is_network:
+        evaluation["network"] = learning_record(final.result[1].classifier)
     card = Card(
         recipe=chosen,
         describing=describing,
@@ -86,7 +98,7 @@ def train_audited(
         sharpness=sharpness,
         reading=audit.dataset.reading.given(),
         hashes={entry.item.name: entry.file_hash for entry in audit.entries},
-        evaluation=_evaluation(holdout, scores, descriptors),
+        evaluation=evaluation,
     )
     familiarity = fit_familiarity(descriptors, holdout.labels, holdout.sources)
     return Model(card, *final.result, familiarity, probe=rows[chosen.windows_key].values[:1])
@@ -105,12 +117,25 @@ def default_recipes(holdout: Holdout) -> list[Recipe]:
 
 
 def _score_nested(
-    holdout: Holdout, recipes: Sequence[Recipe], rows: Mapping[str, Rows], jobs: int, stage: Stage
+    holdout: Holdout,
+    recipes: Sequence[Recipe],
+    rows: Mapping[str, Rows],
+    jobs: int,
+    stage: Stage,
+    checkpoints: Path,
 ) -> dict[str, dict[Folds, Floats]]:
     """Scores without each fold and each pair of folds, for the recipes that could be fitted."""
-    folds = [left for n in (1, 2) for left in combinations(range(holdout.fold_count), n)]
-    trials = evaluator.plan_trials(holdout, rows, ((r, left) for left in folds for r in recipes))
-    outcomes = run_batch(_results, trials, jobs=jobs, on_done=stage("Testing", len(trials)))
+    network = recipes[0].is_network
+    singles, pairs = (list(combinations(range(holdout.fold_count), n)) for n in (1, 2))
+    wanted = [(r, left) for left in singles + pairs * (not network) for r in recipes]
+    if network and jobs == 1:
+        on_epoch = stage("Testing", len(wanted) * _epochs(recipes[0]))
+        supervision = Supervision(holdout.folds, checkpoints, on_epoch)
+        outcomes = run_batch(_results, evaluator.plan_trials(holdout, rows, wanted, supervision))
+    else:
+        supervision = Supervision(holdout.folds, checkpoints)
+        trials = evaluator.plan_trials(holdout, rows, wanted, supervision)
+        outcomes = run_batch(_results, trials, jobs=jobs, on_done=stage("Testing", len(trials)))
     scores: dict[str, dict[Folds, Floats]] = {recipe.name: {} for recipe in recipes}
     failures = {}
     for outcome in outcomes:
@@ -123,16 +148,27 @@ def _score_nested(
                 failures[recipe.name] = result
     if len(failures) == len(recipes):
         raise InputError(f"{holdout.audit.dataset.path}: {failures[recipes[0].name]}")
+    if network:
+        # With no recipe to choose, inner fits would triple the time for the temperature alone.
+        # The other folds' own answers stand in for them, which cannot change the accuracy.
+        own = scores[recipes[0].name]
+        own |= dict.fromkeys(pairs, evaluator.out_of_fold(holdout, own))
     return {name: found for name, found in scores.items() if name not in failures}
+
+
+def _epochs(recipe: Recipe) -> int:
+    return Schedule.model_validate(recipe.options).epochs
 
 
 def _results(trial: Trial) -> list[tuple[Recipe, Floats | str]]:
     return list(trial.results())
 
 
-def _fit_all(rows: Rows, holdout: Holdout, recipe: Recipe) -> tuple[Features, Head]:
+def _fit_all(
+    rows: Rows, holdout: Holdout, supervision: Supervision, recipe: Recipe
+) -> tuple[Features, Head]:
     features, learnt = fit_features(recipe, rows, holdout.seed)
-    return features, fit_head(recipe, learnt, holdout.labels, holdout.seed)
+    return features, fit_head(recipe, learnt, holdout.labels, holdout.seed, supervision)
 
 
 def _evaluation(

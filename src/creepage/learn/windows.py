@@ -15,6 +15,7 @@ from creepage.io import read
 from creepage.learn.descriptors import describe, envelope, envelope_step
 from creepage.learn.holdout import Holdout, Piece
 from creepage.learn.kernels import TRANSFORMERS
+from creepage.learn.networks.settings import SHORTEST_WAVEFORM
 from creepage.learn.recipes import MOST_WINDOW, Recipe
 from creepage.learn.signals import at_rate, cut_windows, signal_of
 
@@ -22,10 +23,17 @@ SHORTEST_FOR_KERNELS = 10
 # Over the whole dataset, unless there are more recordings than that allows.
 _MOST_POINTS = 1_000_000
 _MOST_ROWS = 2000
+_MOST_SUB_WINDOWS = 12_000
+_MOST_NETWORK_ROWS = 700
 # For each recording.
 _MOST_WINDOWS = 64
 _MOST_DESCRIBED = 16
 _MOST_SAMPLES = 1 << 22
+# The leakage paper's 50 sub-windows of 100 samples at 667 Hz.
+_SUB_WINDOWS = 50
+_SUB_WINDOW_S = 0.15
+_SHORTEST_SUB_WINDOW = 16
+_SMOOTHING_LENGTH, _SMOOTHING_ORDER = 21, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +60,10 @@ def fit_to_data(recipe: Recipe, holdout: Holdout) -> Recipe:
     if recipe.window_s and rate_hz is None:
         raise InputError(f"{recipe.name}: window_s needs a sample rate; pass --rate HZ.")
     window = recipe.window or _usual_window(recipe, rate_hz, available)
+    if recipe.window_cycles and rate_hz:
+        mains_hz = holdout.audit.dataset.reading.mains_hz or 50
+        cycles = round(min(recipe.window_cycles * rate_hz / mains_hz, MOST_WINDOW))
+        window = min(max(cycles, SHORTEST_WAVEFORM), available)
     if recipe.window_s and rate_hz:
         window = round(min(recipe.window_s * rate_hz, 1e15))
     if window > min(available, MOST_WINDOW):
@@ -60,21 +72,51 @@ def fit_to_data(recipe: Recipe, holdout: Holdout) -> Recipe:
             f"{recipe.name}: a window of {window:,} samples is longer than "
             f"{limit if window > available else f'the limit of {MOST_WINDOW:,}'}; shorten it."
         )
-    least = SHORTEST_FOR_KERNELS if recipe.transform in TRANSFORMERS else 8
-    if window < least:
+    if recipe.band_edges_hz and rate_hz is None:
+        raise InputError(f"{recipe.name}: band_edges_hz needs a sample rate; pass --rate HZ.")
+    steps = recipe.sub_windows
+    if recipe.transform == "window_features" and not steps:
+        # A short window gets shorter sub-windows, so that it is still a sequence.
+        fewest = min(10, window // _SHORTEST_SUB_WINDOW)
+        steps = min(max(window // _usual_sub_window(rate_hz), fewest, 1), _SUB_WINDOWS)
+    if window < (least := _least_window(recipe, steps, rate_hz, window)):
         raise InputError(
             f"{recipe.name}: a window of {window} samples is under the least, {least}."
         )
     most = _MOST_DESCRIBED
     if recipe.transform != "descriptors":
-        points = window // (envelope_step(rate_hz, window) if recipe.view == "envelope" else 1)
-        most = min(_MOST_WINDOWS, min(_MOST_POINTS // points, _MOST_ROWS) // len(holdout.pieces))
+        rows = min(_MOST_POINTS // _points(recipe, rate_hz, window), _MOST_ROWS)
+        if recipe.is_sequence:
+            rows = min(_MOST_SUB_WINDOWS // (steps or 1), _MOST_NETWORK_ROWS)
+        most = min(_MOST_WINDOWS, rows // len(holdout.pieces))
     most = recipe.most_windows or max(1, min(most, _MOST_SAMPLES // window))
-    return recipe.model_copy(update={"window": window, "window_s": None, "most_windows": most})
+    settled = {"window": window, "most_windows": most, "sub_windows": steps}
+    return recipe.model_copy(update=settled | {"window_s": None, "window_cycles": None})
+
+
+def _points(recipe: Recipe, rate_hz: float | None, window: int) -> int:
+    step = envelope_step(rate_hz, window) if recipe.view == "envelope" else 1
+    return min(window // step, recipe.points or window)
+
+
+def _least_window(recipe: Recipe, steps: int | None, rate_hz: float | None, window: int) -> int:
+    least = SHORTEST_FOR_KERNELS if recipe.transform in TRANSFORMERS else 8
+    if steps:
+        least = steps * _SHORTEST_SUB_WINDOW
+    elif recipe.is_network and (points := _points(recipe, rate_hz, window)) < SHORTEST_WAVEFORM:
+        least = -(-SHORTEST_WAVEFORM * window // points)
+    return max(least, _SMOOTHING_LENGTH * recipe.smooth)
+
+
+def _usual_sub_window(rate_hz: float | None) -> int:
+    return int(np.clip(round(_SUB_WINDOW_S * rate_hz), 100, 16384)) if rate_hz else 100
 
 
 def _usual_window(recipe: Recipe, rate_hz: float | None, available: int) -> int:
     """A second holds enough mains cycles for any pattern. A short record stays whole."""
+    if recipe.transform == "window_features":
+        usual = (recipe.sub_windows or _SUB_WINDOWS) * _usual_sub_window(rate_hz)
+        return available if available <= 2 * usual else usual
     usual = int(np.clip(rate_hz or 16384, 2048, 1 << 19))
     if recipe.view == "envelope":
         usual //= 2
@@ -91,12 +133,18 @@ def rows_of(
     length = recipe.window
     windows = (
         window
-        for window in cut_windows(samples, start, stop, length, recipe.most_windows)
+        for window in cut_windows(samples, start, stop, length, recipe.most_windows, recipe.overlap)
         if np.ptp(window) > 1e-9 * np.abs(window).max()
     )
     if recipe.transform == "descriptors":
         return np.array([describe(w, rate_hz, length) for w in windows], np.float32)
     rows = np.array([_viewed(recipe, window, rate_hz, length) for window in windows])
+    if recipe.sub_windows and len(rows):
+        from creepage.transforms import window_features
+
+        parts = rows[:, : length - length % recipe.sub_windows]
+        parts = parts.reshape(len(rows), recipe.sub_windows, -1)
+        rows = window_features(parts, rate_hz or 1, band_edges_hz=recipe.band_edges_hz)
     if recipe.decomposition != "none" and len(rows):
         from creepage.transforms import Decomposition
 
@@ -107,14 +155,29 @@ def rows_of(
 
 def _viewed(recipe: Recipe, window: Floats, rate_hz: float | None, length: int) -> Floats:
     window = np.pad(window, (0, length - len(window)), mode="reflect")
+    if recipe.smooth:
+        from scipy.signal import savgol_filter
+
+        window = savgol_filter(window, _SMOOTHING_LENGTH, _SMOOTHING_ORDER)
     if recipe.view == "envelope":
         window = envelope(window, rate_hz, envelope_step(rate_hz, length))
+    if recipe.points:
+        window = peak_detected(window - window.mean(), recipe.points)
     if not recipe.normalise:
         return window
     # An envelope's depth is part of its shape, so it is its mean that stands for the level.
     level = window.mean() if recipe.view == "envelope" else window.std()
     normalised: Floats = (window - window.mean()) / (level or 1)
     return normalised
+
+
+def peak_detected(window: Floats, points: int) -> Floats:
+    """At most `points` values: as an oscilloscope does, it keeps every pulse at its height."""
+    if len(window) <= points:
+        return window
+    starts = np.linspace(0, len(window), points // 2, endpoint=False).astype(int)
+    extremes = [extreme.reduceat(window, starts) for extreme in (np.minimum, np.maximum)]
+    return np.column_stack(extremes).ravel()
 
 
 def gather_rows(

@@ -7,7 +7,7 @@ import typer
 
 from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
 from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
-from creepage.cli.commands.train import RECIPE_HELP
+from creepage.cli.commands.train import RECIPE_HELP, Epochs, Window
 from creepage.core.options import ReadOptions
 
 
@@ -23,12 +23,18 @@ def compare(
     ] = None,
     grid: Annotated[
         str | None,
-        typer.Option(metavar="paper|FILE", help="The paper's grid, or a recipe file with lists."),
+        typer.Option(
+            metavar="NAME|FILE",
+            help="A paper's study: paper (ultrasound), leakage-paper or fibre-paper; or a "
+            "recipe file with lists.",
+        ),
     ] = None,
     cache: Annotated[
         Path | None,
         typer.Option(metavar="DIR", file_okay=False, help="Where finished fits wait for a rerun."),
     ] = None,
+    window: Window = None,
+    epochs: Epochs = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
     csv: CsvPath = None,
@@ -37,7 +43,7 @@ def compare(
 ) -> None:
     """Test several recipes on the same held-out recordings. Run it again to resume."""
     from creepage.cli.terminal import print_json, say
-    from creepage.cli.training import print_remarks, print_text_table, run_audit, stages
+    from creepage.cli.training import adjusted, print_remarks, print_text_table, run_audit, stages
     from creepage.learn import comparison
     from creepage.learn.recipes import load_grid, load_recipe
     from creepage.report import comparison as shown
@@ -45,6 +51,7 @@ def compare(
     from creepage.report.spreadsheet import write_csv
 
     recipes = [*map(load_recipe, recipe or []), *(load_grid(grid) if grid else [])]
+    recipes = adjusted(recipes, window, epochs)
     given = [Path(name) for name in (*(recipe or []), grid or "") if Path(name).is_file()]
     refuse_overwriting([csv, report], given)
     audit = run_audit(dataset, reading, [csv, report], jobs)

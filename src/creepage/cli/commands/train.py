@@ -10,9 +10,16 @@ from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failure
 from creepage.core.options import ReadOptions
 
 RECIPE_HELP = (
-    "descriptors, forest, envelope, waveform or paper; parts as in 100-ewt-minirocket-logistic; "
-    "or a TOML file."
+    "descriptors, forest, envelope, waveform or paper; the networks cnn-bilstm-se and "
+    "transformer-cnn-lstm; parts as in 100-ewt-minirocket-logistic; or a TOML file."
 )
+Epochs = Annotated[
+    int | None, typer.Option("--epochs", min=1, metavar="N", help="The most that a network trains.")
+]
+Window = Annotated[
+    int | None,
+    typer.Option("--window", min=8, metavar="SAMPLES", help="In place of the recipe's window."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -29,6 +36,8 @@ def train(
         str | None,
         typer.Option(metavar="NAME|FILE", help=f"{RECIPE_HELP} Chosen by test if not given."),
     ] = None,
+    window: Window = None,
+    epochs: Epochs = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
     report: ReportPath = None,
@@ -36,13 +45,14 @@ def train(
 ) -> None:
     """Train a model on labelled recordings, and test it on recordings that it never saw."""
     from creepage.cli.terminal import print_json, say
-    from creepage.cli.training import print_remarks, print_text_table, run_audit, stages
+    from creepage.cli.training import adjusted, print_remarks, print_text_table, run_audit, stages
     from creepage.learn.model_file import save_model
     from creepage.learn.training import train_audited, usable_recipe
     from creepage.report.page import write_page
     from creepage.report.training import training_page, training_summary, training_tables
 
-    chosen = None if recipe is None else usable_recipe(recipe)
+    recipes = adjusted([] if recipe is None else [usable_recipe(recipe)], window, epochs)
+    chosen = recipes[0] if recipes else None
     refuse_overwriting([out, report], [Path(recipe)] if recipe and Path(recipe).is_file() else [])
     audit = run_audit(dataset, reading, [out, report], jobs)
     with stages() as stage:

@@ -81,16 +81,19 @@ class Attribution:
         return np.column_stack([scores[:, labels == k].mean(axis=1) for k in np.unique(labels)])
 
 
-def contributions(answer: Answer, values: Floats, code: int, columns: Columns) -> Floats:
-    """What each of these features adds to one recording's probability of the class `code`.
+def contributions(
+    answer: Answer, values: Floats, blank: Floats, code: int, columns: Columns
+) -> Floats:
+    """What each of these features adds to one recording's probability of `code`, over `blank`.
 
     It is the mean of what is lost without the feature and of what it gains alone. Features that
     say the same thing can each be spared, so the loss alone would credit none of them.
     """
-    blank = np.zeros_like(values)
     variants = [values, blank]
     for column in columns:
-        variants += [_with(values, [column], 0), _with(blank, [column], values[..., [column]])]
+        variants += [
+            _with(a, [column], b[..., [column]]) for a, b in ((values, blank), (blank, values))
+        ]
     owners = np.arange(len(variants)).repeat(len(values))
     chances = answer(Rows(np.concatenate(variants), owners))[:, code]
     added: Floats = (chances[0] - chances[2::2] + chances[3::2] - chances[1]) / 2

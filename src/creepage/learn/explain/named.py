@@ -22,6 +22,10 @@ _MOST_VALUES = 4096
 
 def feature_groups(recipe: Recipe) -> Mapping[str, tuple[str, ...]]:
     """The names along the last axis of a recipe's rows, by group; empty where they have none."""
+    if recipe.transform == "window_features":
+        from creepage.transforms import FEATURE_GROUPS
+
+        return FEATURE_GROUPS
     return FAMILIES if recipe.transform == "descriptors" else {}
 
 
@@ -69,7 +73,10 @@ class NamedModel:
         if len(values) > most:
             values = values[np.argsort(-self.answer(windows)[:, code], kind="stable")[:most]]
         used, names = self.used, list(groups)
-        added = contributions(self.answer, values, code, used)
+        added = contributions(self.answer, values, np.zeros_like(values), code, used)
+        if added.max() < _LEAST_CONTRIBUTION:
+            # The mean itself gets this answer, so the contrast is with the far side of it.
+            added = contributions(self.answer, values, -values, code, used)
         high = (values.mean(axis=(0, 1)) > 0).tolist()
         drivers = []
         for share, column in sorted(zip(added.tolist(), used, strict=True))[::-1][:_MOST_DRIVERS]:

@@ -1,0 +1,34 @@
+"""Where unfinished work waits for the same command to be run again."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from creepage.core.version import __version__
+from creepage.learn.holdout import Holdout
+from creepage.learn.recipes import Recipe
+
+
+def usual_cache(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "creepage", name)
+
+
+def data_key(holdout: Holdout) -> str:
+    """Everything but the recipe that decides a score."""
+    pieces = [
+        (p.entry.fingerprint.digest, p.entry.rate_hz, p.start, p.stop) for p in holdout.pieces
+    ]
+    stated = (__version__, holdout.seed, pieces, holdout.labels.tolist(), holdout.folds.tolist())
+    return hashlib.sha256(repr(stated).encode()).hexdigest()
+
+
+@contextmanager
+def checkpoints_of(holdout: Holdout, recipes: Sequence[Recipe]) -> Iterator[Path]:
+    """A folder for the networks of one run, which stays only if the run is broken off."""
+    key = hashlib.sha256(repr([data_key(holdout), [r.without() for r in recipes]]).encode())
+    folder = usual_cache("networks") / key.hexdigest()[:32]
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,186 @@
+"""The one training loop."""
+
+import copy
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from creepage.core.errors import CreepageError, InputError
+from creepage.core.samples import Floats
+from creepage.core.version import __version__
+from creepage.io.output import replacing
+from creepage.learn.networks.architectures import build
+from creepage.learn.networks.settings import Schedule
+
+SECONDS_BETWEEN_CHECKPOINTS = 10.0
+_SMOOTHING = 0.05
+"""Of the labels in the validation loss, so that one sure error does not choose the epoch."""
+_ROWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    rows: Floats
+    labels: NDArray[np.int64]
+    weights: Floats
+
+    def of(self, kept: NDArray[np.bool_]) -> "Examples":
+        return Examples(self.rows[kept], self.labels[kept], self.weights[kept])
+
+    def accuracy(self, chances: Floats) -> float:
+        return float(np.average(chances.argmax(axis=1) == self.labels, weights=self.weights))
+
+    def loss(self, chances: Floats) -> float:
+        truth = chances[np.arange(len(chances)), self.labels]
+        smoothed = (1 - _SMOOTHING) * truth + _SMOOTHING / chances.shape[1]
+        return float(np.average(-np.log(smoothed), weights=self.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    network: nn.Module
+    curves: Floats
+    """A row per epoch: training loss, then validation loss and accuracy where there are any."""
+    kept_epoch: int
+
+
+def fit(
+    name: str,
+    schedule: Schedule,
+    seed: int,
+    learning: Examples,
+    validation: Examples,
+    checkpoints: Path | None = None,
+    on_epoch: Callable[[], None] | None = None,
+) -> Fitted:
+    """The network at its best epoch, or at its last where `validation` is empty."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    path = checkpoints and checkpoints / _file_name(name, schedule, seed, learning, validation)
+    with _isolated():
+        torch.manual_seed(seed)
+        network = build(name, int(learning.labels.max()) + 1).to(device)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        optimiser = torch.optim.Adam(network.parameters(), fused=True)
+        run = _resumed(path, network, optimiser) or {"curves": [], "kept": 0, "best": None}
+        curves, saved_at = run["curves"], time.monotonic()
+        patience = schedule.patience or max(1, schedule.epochs // 2)
+        for epoch in range(schedule.epochs):
+            if epoch == len(curves) and epoch - run["kept"] < patience:
+                # A seed for each epoch lets a resumed run repeat an unbroken one.
+                torch.manual_seed(seed * 100_003 + epoch)
+                curves.append([_train_epoch(network, optimiser, learning, schedule, epoch)])
+                if len(validation.rows):
+                    chances = answers(network, validation.rows, bfloat16=schedule.bfloat16)
+                    curves[-1] += [validation.loss(chances), validation.accuracy(chances)]
+                if not np.isfinite(curves[-1]).all():
+                    raise InputError(f"{name} diverged in epoch {epoch + 1}; lower learning_rate.")
+                if not len(validation.rows) or curves[-1][1] <= min(row[1] for row in curves):
+                    run |= {"kept": epoch + 1, "best": copy.deepcopy(network.state_dict())}
+                over = epoch + 1 in (schedule.epochs, run["kept"] + patience)
+                if path and (over or time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS):
+                    _save(path, run, network, optimiser)
+                    saved_at = time.monotonic()
+            if on_epoch:
+                on_epoch()
+    network.load_state_dict(run["best"])
+    return Fitted(network.cpu().eval(), np.array(curves), run["kept"])
+
+
+def answers(network: nn.Module, rows: Floats, *, bfloat16: bool = False) -> Floats:
+    """The probability of each class for each row."""
+    device = next(network.eval().parameters()).device
+    with torch.no_grad(), _precision(device, bfloat16):
+        logits = [network(part.to(device)) for part in _tensor(rows).split(_ROWS_AT_ONCE)]
+    return torch.cat(logits).float().softmax(dim=1).cpu().numpy()
+
+
+def learning_rate(schedule: Schedule, epochs_done: float) -> float:
+    if schedule.halve_every:
+        return schedule.learning_rate / 2 ** (epochs_done // schedule.halve_every)
+    share = epochs_done / schedule.epochs
+    return schedule.learning_rate * min(10 * share, 1) * (1 + math.cos(math.pi * share)) / 2
+
+
+def _train_epoch(
+    network: nn.Module, optimiser: Any, examples: Examples, schedule: Schedule, epoch: int
+) -> float:
+    device = next(network.train().parameters()).device
+    rows, labels = _tensor(examples.rows), torch.from_numpy(examples.labels)
+    weights = _tensor(examples.weights / examples.weights.mean())
+    size = schedule.batch or min(max(len(rows) // 12, 4), 32)
+    batches = torch.randperm(len(rows)).tensor_split(math.ceil(len(rows) / size))
+    total = torch.zeros((), device=device)
+    for step, batch in enumerate(batches):
+        done = epoch + (step + 0.5) / len(batches)
+        optimiser.param_groups[0]["lr"] = learning_rate(schedule, done)
+        with _precision(device, schedule.bfloat16):
+            logits = network(rows[batch].to(device))
+        losses = nn.functional.cross_entropy(
+            logits.float(), labels[batch].to(device), reduction="none"
+        )
+        loss = (losses * weights[batch].to(device)).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        optimiser.step()
+        total += loss.detach() * len(batch)
+    return total.item() / len(rows)
+
+
+def _precision(device: torch.device, bfloat16: bool) -> torch.autocast:
+    # Emulated bfloat16 is far slower than single precision.
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=bfloat16 and native)
+
+
+@contextmanager
+def _isolated() -> Iterator[None]:
+    """One thread, so that results do not depend on `jobs`; the caller's random state is kept."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _tensor(values: Floats) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values, np.float32))
+
+
+def _file_name(name: str, schedule: Schedule, seed: int, *sets: Examples) -> str:
+    key = hashlib.sha256(f"{__version__} {torch.__version__} {name} {schedule} {seed}".encode())
+    for examples in sets:
+        for array in (examples.rows, examples.labels, examples.weights):
+            key.update(array.tobytes())
+    return f"{key.hexdigest()[:32]}.pt"
+
+
+def _save(path: Path, run: dict[str, Any], network: nn.Module, optimiser: Any) -> None:
+    # A full or read-only cache costs only the means to resume.
+    with suppress(OSError, RuntimeError, CreepageError), replacing(path) as scratch:
+        torch.save([run, network.state_dict(), optimiser.state_dict()], scratch)
+
+
+def _resumed(path: Path | None, network: nn.Module, optimiser: Any) -> dict[str, Any] | None:
+    if path is None:
+        return None
+    try:
+        run, weights, moments = torch.load(path, "cpu", weights_only=True)
+    # A missing or damaged checkpoint, whatever it raises, means starting afresh.
+    except Exception:
+        return None
+    network.load_state_dict(weights)
+    optimiser.load_state_dict(moments)
+    return dict(run)

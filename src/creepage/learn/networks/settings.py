@@ -1,0 +1,60 @@
+"""The networks by name, and how one is trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt
+
+from creepage.core.errors import MissingExtraError
+from creepage.core.profile import Section
+
+NETWORKS = {
+    "cnn_bilstm_se": "window_features",
+    "cnn_bilstm": "window_features",
+    "bilstm": "window_features",
+    "feature_cnn": "window_features",
+    "transformer_cnn_lstm": "raw",
+    "cnn_lstm": "raw",
+    "cnn": "raw",
+}
+"""The transform that each takes."""
+SHORTEST_WAVEFORM = 64
+"""Three poolings by four leave one step of it."""
+
+
+class Schedule(Section):
+    """A network's `options`."""
+
+    epochs: int = Field(default=30, ge=1, le=100_000)
+    batch: PositiveInt | None = None
+    """By default a twelfth of the windows, from 4 to 32."""
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    halve_every: PositiveInt | None = None
+    """Epochs. Without it the rate rises for a tenth of the steps, then falls as a cosine."""
+    patience: PositiveInt | None = None
+    """Epochs without a better validation loss before stopping; by default half of all."""
+    bfloat16: bool = True
+    """Where the processor has it."""
+    quantise: bool = True
+    """Where held-out accuracy holds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Supervision:
+    """What a network needs beside its rows."""
+
+    folds: NDArray[np.int64]
+    """Of every piece. One fold is set aside to choose the epoch."""
+    checkpoints: Path | None = None
+    on_epoch: Callable[[], None] | None = None
+    final: bool = False
+    """Whether this fit is the one that is saved, and so worth quantising."""
+
+
+def require_pytorch(name: str) -> None:
+    if find_spec("torch") is None or find_spec("onnx") is None:
+        raise MissingExtraError.for_extra("networks", f"Training the network {name}")
