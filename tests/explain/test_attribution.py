@@ -73,7 +73,9 @@ def test_features_that_say_the_same_share_the_credit():
     def answer(rows):
         return softmax(50 * rows.means()[:, :2].sum(axis=1, keepdims=True) * [-1, 1])
 
-    assert contributions(answer, np.ones((2, 3)), 1, [0, 1, 2]) == pytest.approx([0.25, 0.25, 0])
+    assert contributions(answer, np.ones((2, 3)), np.zeros((2, 3)), 1, [0, 1, 2]) == pytest.approx(
+        [0.25, 0.25, 0]
+    )
 
 
 def test_a_tone_is_strongest_in_the_band_named_after_its_frequency():
@@ -81,3 +83,13 @@ def test_a_tone_is_strongest_in_the_band_named_after_its_frequency():
     tone = np.sin(2 * np.pi * centre_hz * np.arange(4096) / 8000)
     described = dict(zip(NAMES, describe(tone, 8000, 4096), strict=True))
     assert max((name for name in NAMES if name.startswith("band_")), key=described.get) == "band_15"
+
+
+def test_the_class_that_holds_the_mean_has_drivers_too():
+    labels = (np.arange(40) < 8).astype(np.int64)
+    values = np.random.default_rng(0).normal(size=(40, len(NAMES))).astype(np.float32)
+    values[:, 5] = np.where(labels, 0, np.linspace(10, 40, 40))
+    recipe = NAMED["forest"].model_copy(update={"options": {"max_features": 1.0}})
+    features, learnt = fit_features(recipe, Rows(values, np.arange(40)), 0)
+    model = NamedModel(features, fit_head(recipe, learnt, labels, 0), 5.0)
+    assert [(d.feature, d.high) for d in model.drivers(values[-1:], 0)] == [(NAMES[5], True)]
