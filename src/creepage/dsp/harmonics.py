@@ -57,7 +57,7 @@ class Frames:
         # The first lobe of an arc stands out of its frame too, but fills its half-cycle.
         reach = max(2, length // (4 * _FRAME_CYCLES))
         around = residual.argmax(axis=1)[:, None] + np.arange(-reach, reach + 1)
-        nearby = np.take_along_axis(residual, around % length, axis=1).mean(axis=1)
+        nearby = np.take_along_axis(residual, around.clip(0, length - 1), axis=1).mean(axis=1)
         return int(np.count_nonzero((peaks > least) & (peaks > _SPIKE_OVER_NEARBY * nearby)))
 
 
