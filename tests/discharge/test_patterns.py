@@ -6,7 +6,7 @@ from creepage.core.recording import Recording
 from creepage.core.samples import ArraySamples
 from creepage.dsp.pulses import find_pulses
 from creepage.methods.discharge import analyse
-from creepage.methods.discharge.phase import with_phase
+from creepage.methods.discharge.phase import locked_part, with_phase
 from creepage.methods.discharge.sources import separate
 from creepage.methods.discharge.train import PulseTrain
 from creepage.simulate.discharge import CONDITIONS, simulate
@@ -102,6 +102,24 @@ def test_random_pulses_name_no_cause(seconds, clump):
         sizes, duration_s = rng.lognormal(size=len(times_s)), times_s[-1]
         train = PulseTrain(times_s=times_s, magnitudes=sizes, unit="V", duration_s=duration_s)
         assert analyse(with_phase(train, None, None)).candidates == ()
+
+
+@pytest.mark.parametrize("cycles", [1.5, 2, 3, 5])
+def test_bursts_of_noise_in_a_few_cycles_seldom_follow_the_mains(cycles):
+    rng, locked = np.random.default_rng(0), 0
+    for _ in range(500):
+        starts = rng.uniform(0, cycles, (int(4 * cycles), 1))
+        turns = np.sort((starts + rng.exponential(0.02, 10)).ravel() % cycles)
+        train = PulseTrain(
+            times_s=turns / 50,
+            magnitudes=rng.lognormal(size=len(turns)),
+            unit="V",
+            duration_s=cycles / 50,
+            phases_deg=turns % 1 * 360,
+            mains_hz=50,
+        )
+        locked += locked_part(train) is not None
+    assert locked < 0.03 * 500
 
 
 def test_a_converter_names_no_cause(table, diagnosed, clusters):

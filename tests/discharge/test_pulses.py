@@ -79,6 +79,17 @@ def test_a_background_alone_has_no_pulses_and_its_noise_is_measured(kind):
     assert pulses.cleaned.noise == pytest.approx(1, rel=0.04)
 
 
+@pytest.mark.parametrize("decay", [20, 100, 300])
+@pytest.mark.parametrize("height", [10, 20, 100])
+def test_a_burst_of_random_sound_counts_about_once(decay, height):
+    rng, steps = np.random.default_rng(0), np.arange(8 * decay)
+    bursts = rng.normal(size=(200, len(steps))) * np.exp(-steps / decay)
+    bursts *= -np.expm1(-8 * steps / decay)
+    values = rng.normal(size=(200, 4000))
+    values[:, : len(steps)] += height * bursts / np.abs(bursts).max(axis=1, keepdims=True)
+    assert 200 <= len(find(values.ravel())) <= 210
+
+
 def test_long_tails_are_not_taken_for_pick_up():
     pulses = find(record(ringing(150, np.inf, np.pi / 2), 300, "pick-up")[0])
     assert np.median(pulses.heights) == pytest.approx(300, rel=0.02)

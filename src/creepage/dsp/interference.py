@@ -62,7 +62,8 @@ class Cleaned:
         return np.subtract(stretch[start - origins[0] : stop - origins[0]], fit, out=fit)
 
     def _centred(self, start: int, stop: int) -> Floats:
-        return (self.source.read(start, stop) - self.offset).astype(np.float32, copy=False)
+        values = self.source.read(start, stop)
+        return (values - self.offset if self.offset else values).astype(np.float32, copy=False)
 
 
 def remove_interference(samples: Samples, rate_hz: float) -> Cleaned:
@@ -93,7 +94,9 @@ def remove_interference(samples: Samples, rate_hz: float) -> Cleaned:
     if not richest.betters(_Trial(plain, frames), _WORTHWHILE):
         return plain
     simpler = (tried(degree, chosen) for degree in degrees)
-    return next((trial for trial in simpler if not richest.betters(trial, 0.96)), richest).model
+    model = next((trial for trial in simpler if not richest.betters(trial, 0.96)), richest).model
+    # The fit removes an offset too, unless it is large enough to cost single precision its digits.
+    return replace(model, offset=0.0) if abs(offset) < 1000 * model.noise else model
 
 
 @dataclass(frozen=True, eq=False)

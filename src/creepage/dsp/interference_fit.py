@@ -42,7 +42,8 @@ class Basis:
         tolerance = max(0.06 * count**0.5, terms**0.5)
         for refit in range(_MOST_REFITS):
             sizes = np.abs(residuals)
-            spread = np.maximum(1.48 * np.sort(sizes, axis=1)[:, count // 2], noise)
+            some = np.sort(sizes[:, ::4], axis=1)
+            spread = np.maximum(1.48 * some[:, some.shape[1] // 2], noise)
             steps = (residuals * (sizes <= 3 * spread[:, None])) @ basis.T
             moved = np.flatnonzero(np.linalg.norm(steps, axis=1) > tolerance * spread)
             if not len(moved):

@@ -26,6 +26,10 @@ _LONGEST_PAUSE = 8192
 _LONGEST_PULSE = 1 << 20
 _LEAST_LEVEL = 1e-18
 """Its square is about the least that single precision holds."""
+_PROBES = np.array([32 * n + n * n * 19 % 32 for n in range(32)])
+"""Where a pause is sampled, in 1024ths: unevenly, so as not to keep time with any ringing."""
+_QUIET = (2 / THRESHOLD_RATIO) ** 2
+"""Twice the noise RMS, as a share of the threshold's energy."""
 _FAINT = 1.4
 _LEAP = 25.0
 """Of the energy from one window to the next. A zero crossing or a beat gives 14 at most."""
@@ -98,11 +102,7 @@ def _join(values: Floats, at: Indices, level: float) -> Indices:
         return at
     pauses = np.diff(at) - 1
     breaks = np.flatnonzero(pauses)
-    quiet = pauses[breaks] >= _LONGEST_PAUSE
-    if len(tested := breaks[~quiet]):
-        edges = np.column_stack([at[tested] + 1, at[tested + 1]]).ravel()
-        energies = np.add.reduceat(np.square(values[: edges[-1] + 1]), edges)[::2]
-        quiet[~quiet] = energies <= pauses[tested] * (level / 3) ** 2
+    quiet = _quiet(values, at[breaks], pauses[breaks], level)
     # Where a burst changes sign, a pause no longer than a lobe beside it is a crossing of zero.
     lobes = np.diff(breaks, prepend=-1, append=len(pauses)).clip(2)
     long = quiet & (pauses[breaks] > np.maximum(lobes[:-1], lobes[1:]))
@@ -111,6 +111,18 @@ def _join(values: Floats, at: Indices, level: float) -> Indices:
     firsts = np.append(0, breaks[long | (quiet & ~rings[np.cumsum(long)])] + 1)
     tops = np.maximum.reduceat(np.abs(values[at]), firsts)
     return firsts[~_fragments(at[firsts], at[_lasts(firsts, len(at))], tops, level)]
+
+
+def _quiet(values: Floats, lasts: Indices, pauses: Indices, level: float) -> NDArray[np.bool_]:
+    """Whether each pause is mere noise, and around a short one all that is under the threshold."""
+    spans = np.maximum(pauses, len(_PROBES))
+    places = _PROBES[:, None] * spans
+    places >>= 10
+    places += lasts + 1 + (pauses - spans) // 2
+    energies = np.square(values.take(places, mode="clip") / level)
+    excess = (energies - _QUIET) * (energies <= 1)
+    inside = excess * ((places > lasts) & (places <= lasts + pauses))
+    return (np.maximum(excess.sum(axis=0), inside.sum(axis=0)) < 0) | (pauses >= _LONGEST_PAUSE)
 
 
 def _fragments(starts: Indices, stops: Indices, tops: Floats, level: float) -> NDArray[np.bool_]:
@@ -152,7 +164,7 @@ def _part(signed: Floats, at: Indices, firsts: Indices, level: float) -> Indices
         return firsts
     onset = np.cumsum(np.append(0, np.diff(at[late[rising]]) > window[rising[1:]]))
     order = np.lexsort((-leaps[rising], onset))
-    return np.union1d(firsts, late[rising[order[np.diff(onset[order], prepend=-1) > 0]]])
+    return np.sort(np.append(firsts, late[rising[order[np.diff(onset[order], prepend=-1) > 0]]]))
 
 
 def _measure(values: Floats, at: Indices, firsts: Indices, level: float) -> tuple[Indices, Floats]:

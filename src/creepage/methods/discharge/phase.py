@@ -109,8 +109,9 @@ def _follows_mains(train: PulseTrain) -> bool:
             continue
         periods = (train.times_s * mains_hz * min(order, 2)).astype(np.int64)
         sums = np.add.reduceat(turns, np.flatnonzero(np.diff(periods, prepend=-1)))
-        few = order <= 2 and len(sums) >= max(3, 0.75 * train.duration_s * mains_hz * order)
-        needed = min(_SIGNIFICANT, 0.7 * len(sums)) if few else _SIGNIFICANT
+        # Few periods can never be significant; the fewer they are, the more alike they must be.
+        filled = order <= 2 and len(sums) >= max(3, 0.75 * train.duration_s * mains_hz * order)
+        needed = min(_SIGNIFICANT, 0.9 + 0.6 * len(sums)) if filled else _SIGNIFICANT
         if power >= needed * np.sum(np.abs(sums) ** 2):
             return True
     return False
