@@ -13,7 +13,9 @@ from creepage.core.evidence import Table
 from creepage.core.options import ReadOptions
 from creepage.learn.audit import Audit, audit_dataset
 from creepage.learn.dataset import load_dataset
+from creepage.learn.magnitudes import EDGES_PC
 from creepage.learn.recipes import Recipe
+from creepage.learn.reference import Reference, label_by_reference
 
 _MOST_FILES = 4
 
@@ -38,9 +40,33 @@ def adjusted(recipes: list[Recipe], window: int | None, epochs: int | None) -> l
     return [recipe.adjusted(window=window, epochs=epochs) for recipe in recipes]
 
 
-def run_audit(path: Path, reading: ReadOptions, outputs: list[Path | None], jobs: int) -> Audit:
-    dataset = load_dataset(path, reading)
+def numbers_in(text: str | None, flag: str) -> tuple[float, ...]:
+    try:
+        return () if text is None else tuple(float(word) for word in text.split(","))
+    except ValueError:
+        raise UsageError(f'{flag} takes numbers of pC with commas between, not "{text}".') from None
+
+
+def reference_of(channel: str | None, edges: str | None, gain: float | None) -> Reference | None:
+    if channel is not None:
+        return Reference(channel, numbers_in(edges, "--edges") or EDGES_PC, gain)
+    if edges is not None or gain is not None:
+        raise UsageError("--edges and --pc-per-unit need --label-channel.")
+    return None
+
+
+def run_audit(
+    path: Path,
+    reading: ReadOptions,
+    outputs: list[Path | None],
+    jobs: int,
+    reference: Reference | None = None,
+) -> Audit:
+    dataset = load_dataset(path, reading, labelled=reference is None)
     refuse_overwriting(outputs, dataset.files)
+    if reference:
+        with progress("Labelling", len(dataset.items)) as advance:
+            dataset = label_by_reference(dataset, reference, jobs=jobs, on_done=advance)
     with progress("Reading", len(dataset.items)) as advance:
         return audit_dataset(dataset, jobs=jobs, on_done=advance)
 

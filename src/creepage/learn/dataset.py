@@ -48,21 +48,27 @@ class Dataset:
         return [self.path, *(item.path for item in self.items)]
 
 
-def load_dataset(path: str | Path, reading: ReadOptions | None = None) -> Dataset:
-    """List a dataset without opening its recordings."""
+def load_dataset(
+    path: str | Path, reading: ReadOptions | None = None, *, labelled: bool = True
+) -> Dataset:
+    """List a dataset without opening its recordings. Unless `labelled`, labels come later."""
     path, reading = Path(path), reading or ReadOptions()
-    items, remarks = _from_folders(path) if path.is_dir() else _from_table(path, reading)
+    items, remarks = (
+        _from_folders(path, labelled) if path.is_dir() else _from_table(path, reading, labelled)
+    )
     if not items:
         raise InputError(f"{path} holds no labelled recordings; {_LAYOUT}.")
     return Dataset(path, tuple(sorted(items, key=lambda item: item.name)), reading, tuple(remarks))
 
 
-def _from_folders(folder: Path) -> tuple[list[Item], list[Remark]]:
+def _from_folders(folder: Path, labelled: bool) -> tuple[list[Item], list[Remark]]:
     items, loose = [], []
     linked = sorted(entry for entry in folder.iterdir() if entry.is_symlink() and entry.is_dir())
     for file in find_files([folder, *linked]):
         parts = file.relative_to(folder).parts
-        if len(parts) == 1:
+        if not labelled:
+            items.append(Item(file, "/".join(parts), "", parts[-2] if parts[1:] else None))
+        elif len(parts) == 1:
             loose.append(file.name)
         else:
             items.append(Item(file, "/".join(parts), parts[0], parts[1] if parts[2:] else None))
@@ -72,12 +78,14 @@ def _from_folders(folder: Path) -> tuple[list[Item], list[Remark]]:
     return items, [Remark("unlabelled", message, tuple(loose))]
 
 
-def _from_table(path: Path, reading: ReadOptions) -> tuple[list[Item], list[Remark]]:
+def _from_table(
+    path: Path, reading: ReadOptions, labelled: bool
+) -> tuple[list[Item], list[Remark]]:
     from creepage.io.table import read_table
 
     table = read_table(path, TableOptions(encoding=reading.encoding, columns=reading.columns))
     files = table.text(table.require("file", "filename", "path"))
-    labels = table.text(table.require("label", "class"))
+    labels = table.text(table.require("label", "class")) if labelled else [""] * len(table)
     column = table.find("group")
     groups = [""] * len(table) if column is None else table.text(column)
     items, unlabelled = [], []
@@ -85,7 +93,7 @@ def _from_table(path: Path, reading: ReadOptions) -> tuple[list[Item], list[Rema
         if not file:
             raise InputError(f"{table.place(row)} names no file.")
         name = file.replace("\\", "/")
-        if label:
+        if label or not labelled:
             items.append(Item(path.parent / name, name, label, _plain(group) or None))
         else:
             unlabelled.append(name)

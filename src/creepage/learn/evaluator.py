@@ -14,6 +14,7 @@ from creepage.evaluation.per_class import class_figures
 from creepage.learn.calibration import calibrate, probabilities
 from creepage.learn.holdout import Holdout
 from creepage.learn.learner import fit_features, fit_head
+from creepage.learn.magnitudes import beyond_adjacent, intervals_of
 from creepage.learn.networks.settings import Supervision
 from creepage.learn.recipes import Recipe
 from creepage.learn.windows import Rows
@@ -129,7 +130,9 @@ def figures(holdout: Holdout, scores: Floats) -> dict[str, Any]:
     if correct.all():
         # Resampling finds no doubt in a perfect score, so each source counts once.
         sources = np.unique(sources)
-    return {
+    intervals = intervals_of(holdout.classes)
+    far = {"beyond_adjacent": beyond_adjacent(intervals, matrix)} if intervals else {}
+    return far | {
         "accuracy": metrics.accuracy(matrix),
         "balanced_accuracy": metrics.balanced_accuracy(matrix),
         "interval": list(metrics.accuracy_interval(correct[: len(sources)], sources)),

@@ -23,6 +23,7 @@ from creepage.learn.calibration import probabilities
 from creepage.learn.explain.named import NamedModel
 from creepage.learn.familiarity import Familiarity
 from creepage.learn.learner import Features, Head
+from creepage.learn.magnitudes import RISK_EDGES_PC, MagnitudePrediction, intervals_of
 from creepage.learn.recipes import Recipe
 from creepage.learn.signals import Signal, at_rate, rate_ratio, signal_of
 from creepage.learn.windows import Rows, rows_of
@@ -47,6 +48,8 @@ class Card(Section):
     reading: dict[str, str]
     hashes: dict[str, str]
     evaluation: dict[str, Any]
+    risk_edges_pc: tuple[Positive, Positive] = RISK_EDGES_PC
+    """For classes that are intervals of magnitude."""
     creepage: str = __version__
 
 
@@ -99,7 +102,19 @@ class Model:
         chances = probabilities(self.scores(rows), card.sharpness)
         code = int(chances.argmax())
         prediction = self._prediction(recording, card.classes[code], chances, notes)
-        return replace(prediction, drivers=self.named.drivers(rows, code))
+        prediction = replace(prediction, drivers=self.named.drivers(rows, code))
+        if not (intervals := intervals_of(card.classes)):
+            return prediction
+        medium, high = card.risk_edges_pc
+        note = (
+            f"Risk is medium from {medium:g} pC and high from {high:g} pC. Magnitudes hold only "
+            "for the installation that the model learnt from."
+        )
+        return MagnitudePrediction(
+            **vars(replace(prediction, notes=(*prediction.notes, note))),
+            interval=intervals[code],
+            risk=intervals[code].risk(card.risk_edges_pc),
+        )
 
     @property
     def named(self) -> NamedModel:

@@ -28,14 +28,17 @@ class Signal:
     """Why nothing can be learnt from it: silence, a stuck sensor, too many holes."""
 
 
-def signal_of(recording: Recording, unit: str | None = None, *, as_written: bool = False) -> Signal:
+def signal_position(recording: Recording, unit: str | None = None) -> int:
     """Among several channels, the only one in `unit` is taken, by default the only current.
 
     A fibre's phase beside its electrical reference, and nothing else, is the signal too.
     """
     with_reference = {channel.unit for channel in recording.channels} == {"rad", "pC"}
-    usual = "rad" if with_reference else "A"
-    channel = recording.channels[recording.signal_position(unit or usual)]
+    return recording.signal_position(unit or ("rad" if with_reference else "A"))
+
+
+def signal_of(recording: Recording, unit: str | None = None, *, as_written: bool = False) -> Signal:
+    channel = recording.channels[signal_position(recording, unit)]
     channel = channel if as_written else channel.in_si()
     if recording.times_s is not None:
         recording.require_rate_hz()

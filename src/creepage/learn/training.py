@@ -23,10 +23,12 @@ from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
 from creepage.learn.familiarity import fit_familiarity
 from creepage.learn.holdout import Holdout, plan_holdout
 from creepage.learn.learner import Features, Head, fit_features, fit_head
+from creepage.learn.magnitudes import RISK_EDGES_PC, checked_edges, intervals_of
 from creepage.learn.model import Card, Model
 from creepage.learn.networks.runtime import learning_record
 from creepage.learn.networks.settings import Schedule, Supervision, require_pytorch
 from creepage.learn.recipes import DEFAULTS, NAMED, Recipe, load_recipe
+from creepage.learn.reference import Reference, label_by_reference
 from creepage.learn.windows import SHORTEST_FOR_KERNELS, Rows, fit_to_data, gather_rows
 
 MOST_SEED = 2**31 - 1
@@ -42,12 +44,17 @@ def train(
     *,
     seed: int = 0,
     jobs: int = 1,
+    reference: Reference | None = None,
+    risk_edges_pc: Sequence[float] | None = None,
     **reading: Any,
 ) -> Model:
     """Audit, evaluate and fit. `reading` are the fields of `ReadOptions`, such as `rate_hz`."""
     chosen = None if recipe is None else usable_recipe(recipe)
-    audit = audit_dataset(load_dataset(dataset, ReadOptions(**reading)), jobs=jobs)
-    return train_audited(audit, chosen, seed=seed, jobs=jobs)
+    listed = load_dataset(dataset, ReadOptions(**reading), labelled=reference is None)
+    if reference:
+        listed = label_by_reference(listed, reference, jobs=jobs)
+    audit = audit_dataset(listed, jobs=jobs)
+    return train_audited(audit, chosen, seed=seed, jobs=jobs, risk_edges_pc=risk_edges_pc)
 
 
 def usable_recipe(wanted: str | Path | Recipe) -> Recipe:
@@ -61,11 +68,18 @@ def usable_recipe(wanted: str | Path | Recipe) -> Recipe:
 
 
 def train_audited(
-    audit: Audit, recipe: Recipe | None, *, seed: int = 0, jobs: int = 1, stage: Stage = no_progress
+    audit: Audit,
+    recipe: Recipe | None,
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    stage: Stage = no_progress,
+    risk_edges_pc: Sequence[float] | None = None,
 ) -> Model:
     if not 0 <= seed <= MOST_SEED:
         raise UsageError(f"The seed must be from 0 to {MOST_SEED}, not {seed}.")
     holdout = plan_holdout(audit, int(seed))
+    risk_edges = _risk_edges(risk_edges_pc, holdout) if risk_edges_pc else RISK_EDGES_PC
     recipes = [recipe] if recipe else default_recipes(holdout)
     if len(holdout.pieces) < _LEAST_TO_CHOOSE * len(holdout.classes):
         recipes = recipes[:1]
@@ -99,9 +113,18 @@ def train_audited(
         reading=audit.dataset.reading.given(),
         hashes={entry.item.name: entry.file_hash for entry in audit.entries},
         evaluation=evaluation,
+        risk_edges_pc=risk_edges,
     )
     familiarity = fit_familiarity(descriptors, holdout.labels, holdout.sources)
     return Model(card, *final.result, familiarity, probe=rows[chosen.windows_key].values[:1])
+
+
+def _risk_edges(edges_pc: Sequence[float], holdout: Holdout) -> tuple[float, float]:
+    if len(checked_edges(edges_pc, "--risk-edges")) != 2:
+        raise UsageError("--risk-edges takes two values: where medium and high risk begin.")
+    if not intervals_of(holdout.classes):
+        raise UsageError("--risk-edges needs --label-channel, or labels such as 300-500pC.")
+    return edges_pc[0], edges_pc[1]
 
 
 def default_recipes(holdout: Holdout) -> list[Recipe]:

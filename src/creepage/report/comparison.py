@@ -30,6 +30,7 @@ def comparison_summary(found: Comparison) -> tuple[str, ...]:
 
 def results_table(found: Comparison) -> Table:
     titles = ("Recipe", "Accuracy", "95% interval", "Balanced", "Window", "Most windows")
+    far = ("Beyond adjacent",) if "beyond_adjacent" in found.results[0].figures else ()
     rows = tuple(
         (
             result.recipe.name,
@@ -38,10 +39,11 @@ def results_table(found: Comparison) -> Table:
             percent(result.figures["balanced_accuracy"]),
             f"{result.recipe.window:,}",
             f"{result.recipe.most_windows:,}",
+            *(str(result.figures["beyond_adjacent"]) for _ in far),
         )
         for result in found.results
     )
-    return Table("Best first", tuple(map(Axis, titles)), rows)
+    return Table("Best first", tuple(map(Axis, titles + far)), rows)
 
 
 def comparison_rows(found: Comparison) -> list[dict[str, Cell]]:
@@ -50,6 +52,7 @@ def comparison_rows(found: Comparison) -> list[dict[str, Cell]]:
         {"recipe": result.recipe.name}
         | result.recipe.model_dump(include=parts)
         | {name: result.figures[name] for name in ("accuracy", "balanced_accuracy", "baseline")}
+        | {name: count for name, count in result.figures.items() if name == "beyond_adjacent"}
         | dict(zip(("low", "high"), result.figures["interval"], strict=True))
         | {"split": found.holdout.split, "flags": "simulated" * found.holdout.audit.simulated}
         for result in found.results

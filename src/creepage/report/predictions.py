@@ -6,6 +6,7 @@ from pathlib import Path
 from creepage.core.evidence import Axis, Table
 from creepage.core.prediction import Prediction
 from creepage.io.hashing import file_hash
+from creepage.learn.magnitudes import MagnitudePrediction
 from creepage.learn.model import Card
 from creepage.report.page import Page
 from creepage.report.spreadsheet import Cell
@@ -17,6 +18,7 @@ def prediction_rows(
 ) -> list[dict[str, Cell]]:
     rows: list[dict[str, Cell]] = [
         {"source": prediction.source, "label": prediction.label}
+        | ({"risk": prediction.risk} if isinstance(prediction, MagnitudePrediction) else {})
         | {f"probability of {label}": p for label, p in prediction.probabilities.items()}
         | {"drivers": "; ".join(map(str, prediction.drivers))}
         | {"flags": _flags(prediction), "notes": " ".join(prediction.notes)}

@@ -60,8 +60,24 @@ def training_summary(card: Card) -> tuple[str, ...]:
         f"{percent(found['unfamiliar'])} of them were unfamiliar and would have got no label.",
         f"Recipe: {recipe.name}{chosen}. It sees windows of {window}, at most "
         f"{recipe.most_windows} spread over each recording, and nothing between them.",
+        *_particulars(found),
         *[SIMULATED] * card.simulated,
     )
+
+
+def _particulars(found: Mapping[str, Any]) -> Iterator[str]:
+    if "beyond_adjacent" in found:
+        errors = np.sum(found["confusion"]) - np.trace(found["confusion"])
+        yield f"Errors beyond the adjacent interval: {found['beyond_adjacent']} of {errors}."
+    if network := found.get("network"):
+        how = "the best on recordings set aside"
+        if "validation_loss" not in network:
+            how = "as too few recordings were left to choose one by"
+        yield (
+            f"The network has {network['parameters']:,} parameters, kept as "
+            f"{'8-bit integers' if network['quantised'] else 'floats'} from epoch "
+            f"{network['kept_epoch']} of {len(network['training_loss'])}, {how}."
+        )
 
 
 def training_tables(card: Card) -> tuple[Table, Table]:
@@ -84,7 +100,13 @@ def training_page(card: Card, audit: Audit) -> Page:
     return Page(
         title="Training",
         intro=training_summary(card),
-        evidence=(*training_tables(card), *_plots(card), *_details(card), *audit_tables(audit)),
+        evidence=(
+            *training_tables(card),
+            *_plots(card),
+            *_learning(card),
+            *_details(card),
+            *audit_tables(audit),
+        ),
         record={name: str(value) for name, value in settings.items()} | audit_record(audit),
         simulated=card.simulated,
     )
@@ -120,6 +142,27 @@ def _plots(card: Card) -> Iterator[Plot]:
         ),
         caption="Each point is a group of held-out answers of similar probability.",
     )
+
+
+def _learning(card: Card) -> Iterator[Plot]:
+    network = card.evaluation.get("network", {})
+    for measure, limits in (("loss", None), ("accuracy", _SHARE)):
+        series = tuple(
+            Series(part, np.arange(len(values)) + 1, values)
+            for part in ("training", "validation")
+            if (values := network.get(f"{part}_{measure}"))
+        )
+        if series:
+            kept = network["kept_epoch"]
+            yield Plot(
+                f"Learning curve: {measure}",
+                Axis("Epoch"),
+                Axis(f"{measure.capitalize()} by window", limits=limits),
+                series,
+                shaded=((kept - 0.5, kept + 0.5),),
+                caption="Of the saved network, whose epoch is shaded. The validation recordings "
+                "chose that epoch, so their figures are no test.",
+            )
 
 
 def _details(card: Card) -> Iterator[Table]:

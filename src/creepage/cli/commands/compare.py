@@ -7,7 +7,7 @@ import typer
 
 from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
 from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
-from creepage.cli.commands.train import RECIPE_HELP, Epochs, Window
+from creepage.cli.commands.train import RECIPE_HELP, Edges, Epochs, LabelChannel, PcPerUnit, Window
 from creepage.core.options import ReadOptions
 
 
@@ -35,6 +35,9 @@ def compare(
     ] = None,
     window: Window = None,
     epochs: Epochs = None,
+    label_channel: LabelChannel = None,
+    edges: Edges = None,
+    pc_per_unit: PcPerUnit = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
     csv: CsvPath = None,
@@ -43,7 +46,14 @@ def compare(
 ) -> None:
     """Test several recipes on the same held-out recordings. Run it again to resume."""
     from creepage.cli.terminal import print_json, say
-    from creepage.cli.training import adjusted, print_remarks, print_text_table, run_audit, stages
+    from creepage.cli.training import (
+        adjusted,
+        print_remarks,
+        print_text_table,
+        reference_of,
+        run_audit,
+        stages,
+    )
     from creepage.learn import comparison
     from creepage.learn.recipes import load_grid, load_recipe
     from creepage.report import comparison as shown
@@ -54,7 +64,8 @@ def compare(
     recipes = adjusted(recipes, window, epochs)
     given = [Path(name) for name in (*(recipe or []), grid or "") if Path(name).is_file()]
     refuse_overwriting([csv, report], given)
-    audit = run_audit(dataset, reading, [csv, report], jobs)
+    reference = reference_of(label_channel, edges, pc_per_unit)
+    audit = run_audit(dataset, reading, [csv, report], jobs, reference)
     with stages() as stage:
         found = comparison.compare(audit, recipes, seed=seed, jobs=jobs, cache=cache, stage=stage)
     if as_json:

@@ -20,6 +20,24 @@ Window = Annotated[
     int | None,
     typer.Option("--window", min=8, metavar="SAMPLES", help="In place of the recipe's window."),
 ]
+LabelChannel = Annotated[
+    str | None,
+    typer.Option(
+        "--label-channel",
+        metavar="NAME",
+        help="Label each recording by the mean discharge magnitude in this electrical channel.",
+    ),
+]
+Edges = Annotated[
+    str | None,
+    typer.Option(
+        "--edges", metavar="PC,PC...", help="Of those labels; else 100,300,500,1000,1500,2000."
+    ),
+]
+PcPerUnit = Annotated[
+    float | None,
+    typer.Option("--pc-per-unit", metavar="N", help="Per volt, if that channel is not in pC."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -38,6 +56,13 @@ def train(
     ] = None,
     window: Window = None,
     epochs: Epochs = None,
+    label_channel: LabelChannel = None,
+    edges: Edges = None,
+    pc_per_unit: PcPerUnit = None,
+    risk_edges: Annotated[
+        str | None,
+        typer.Option(metavar="PC,PC", help="Where medium and high risk begin; else 500,1500."),
+    ] = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
     report: ReportPath = None,
@@ -45,7 +70,15 @@ def train(
 ) -> None:
     """Train a model on labelled recordings, and test it on recordings that it never saw."""
     from creepage.cli.terminal import print_json, say
-    from creepage.cli.training import adjusted, print_remarks, print_text_table, run_audit, stages
+    from creepage.cli.training import (
+        adjusted,
+        numbers_in,
+        print_remarks,
+        print_text_table,
+        reference_of,
+        run_audit,
+        stages,
+    )
     from creepage.learn.model_file import save_model
     from creepage.learn.training import train_audited, usable_recipe
     from creepage.report.page import write_page
@@ -54,9 +87,11 @@ def train(
     recipes = adjusted([] if recipe is None else [usable_recipe(recipe)], window, epochs)
     chosen = recipes[0] if recipes else None
     refuse_overwriting([out, report], [Path(recipe)] if recipe and Path(recipe).is_file() else [])
-    audit = run_audit(dataset, reading, [out, report], jobs)
+    reference = reference_of(label_channel, edges, pc_per_unit)
+    risks = numbers_in(risk_edges, "--risk-edges")
+    audit = run_audit(dataset, reading, [out, report], jobs, reference)
     with stages() as stage:
-        model = train_audited(audit, chosen, seed=seed, jobs=jobs, stage=stage)
+        model = train_audited(audit, chosen, seed=seed, jobs=jobs, stage=stage, risk_edges_pc=risks)
     save_model(model, out)
     if as_json:
         print_json(model.to_json())

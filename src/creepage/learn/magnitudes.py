@@ -1,0 +1,78 @@
+"""Classes that are intervals of discharge magnitude, and the risk level of each."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from creepage.core.errors import UsageError
+from creepage.core.prediction import Prediction
+
+EDGES_PC = (100.0, 300.0, 500.0, 1000.0, 1500.0, 2000.0)
+RISK_EDGES_PC = (500.0, 1500.0)
+"""Both are the fibre paper's, and belong to its rig."""
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_NAME = re.compile(rf"(?:{_NUMBER}[-–~]{_NUMBER}|{_NUMBER}\+|>{_NUMBER}|<{_NUMBER})pc")
+
+
+@dataclass(frozen=True, order=True)
+class Interval:
+    low_pc: float
+    high_pc: float
+
+    @property
+    def name(self) -> str:
+        """Such as `0300-0500pC` or `2000+pC`."""
+        low, high = (f"{edge:f}".rstrip("0").rstrip(".") for edge in (self.low_pc, self.high_pc))
+        return f"{low:0>4}+pC" if math.isinf(self.high_pc) else f"{low:0>4}-{high:0>4}pC"
+
+    def risk(self, edges_pc: tuple[float, float]) -> str:
+        """An interval that straddles an edge takes the higher level."""
+        return ("low", "medium", "high")[sum(self.high_pc > edge for edge in edges_pc)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MagnitudePrediction(Prediction):
+    interval: Interval
+    risk: str
+
+    @property
+    def summary(self) -> str:
+        return f"{self.risk} risk, {super().summary}"
+
+    def to_json(self) -> dict[str, Any]:
+        high_pc = None if math.isinf(self.interval.high_pc) else self.interval.high_pc
+        stated = {"interval_pc": [self.interval.low_pc, high_pc], "risk": self.risk}
+        return super().to_json() | stated
+
+
+def intervals_between(edges_pc: Sequence[float]) -> list[Interval]:
+    return [Interval(*pair) for pair in pairwise((0, *edges_pc, math.inf))]
+
+
+def intervals_of(classes: Sequence[str]) -> list[Interval]:
+    """Empty unless every class is named as an interval, and none overlaps another."""
+    intervals = []
+    for label in classes:
+        if not (match := _NAME.fullmatch(re.sub(r"[\s_]", "", label).lower())):
+            return []
+        low, high, plus, above, below = match.groups()
+        intervals.append(Interval(float(low or plus or above or 0), float(high or below or "inf")))
+    apart = all(one.high_pc <= other.low_pc for one, other in pairwise(sorted(intervals)))
+    return intervals if apart and all(i.low_pc < i.high_pc for i in intervals) else []
+
+
+def beyond_adjacent(intervals: Sequence[Interval], confusion: np.ndarray) -> int:
+    """The answers whose interval does not touch the true one."""
+    gaps = np.array([[one.low_pc > other.high_pc for other in intervals] for one in intervals])
+    return int(confusion[gaps | gaps.T].sum())
+
+
+def checked_edges(edges_pc: Sequence[float], flag: str) -> tuple[float, ...]:
+    if not edges_pc or not all(a < b for a, b in pairwise((0, *edges_pc, math.inf))):
+        raise UsageError(f"{flag} must rise from above zero, as in 500,1500; not {[*edges_pc]}.")
+    return tuple(map(float, edges_pc))

@@ -1,0 +1,81 @@
+"""Labels from a calibrated electrical channel that was recorded beside the sound."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from creepage.batch import run_batch
+from creepage.core.errors import InputError, UsageError
+from creepage.core.options import ReadOptions
+from creepage.dsp.pulses import find_pulses
+from creepage.io import read
+from creepage.learn.dataset import Dataset, Item, Remark
+from creepage.learn.magnitudes import EDGES_PC, checked_edges, intervals_between
+from creepage.learn.signals import signal_of, signal_position
+
+_PARTS = 5
+_PULSES_TO_JUDGE = 10
+
+
+@dataclass(frozen=True)
+class Reference:
+    channel: str
+    edges_pc: tuple[float, ...] = EDGES_PC
+    pc_per_unit: float | None = None
+    """Per volt, or per number as written, for a channel that is not in coulombs."""
+
+    def __post_init__(self) -> None:
+        checked_edges(self.edges_pc, "--edges")
+        if self.pc_per_unit is not None and not 0 < self.pc_per_unit < math.inf:
+            raise UsageError(f"--pc-per-unit must be above zero, not {self.pc_per_unit}.")
+
+
+def label_by_reference(
+    dataset: Dataset,
+    reference: Reference,
+    *,
+    jobs: int = 1,
+    on_done: Callable[[], None] = lambda: None,
+) -> Dataset:
+    """Each recording gets the interval of its discharges' mean magnitude."""
+    work = partial(_label, dataset.reading, reference)
+    outcomes = run_batch(work, dataset.items, jobs=jobs, on_done=on_done)
+    remarks = [Remark("unreadable", o.error, (o.item.name,)) for o in outcomes if o.error]
+    if unsteady := [o.item.name for o in outcomes if not (o.error or o.result)]:
+        message = "The magnitude moves beyond the adjacent interval, so these are left out; cut "
+        remarks.append(Remark("unsteady", message + "them into steady stretches.", (*unsteady,)))
+    if not (items := tuple(replace(o.item, label=o.result) for o in outcomes if o.result)):
+        raise InputError(f"{dataset.path}: no recording could be labelled. {remarks[0].message}")
+    return replace(dataset, items=items, remarks=(*dataset.remarks, *remarks))
+
+
+def _label(reading: ReadOptions, reference: Reference, item: Item) -> str | None:
+    """None where no one interval describes the recording."""
+    recording = read(item.path, reading)
+    position = recording.find_channel(reference.channel, "--label-channel")
+    if position == signal_position(recording):
+        raise InputError(f"{item}: --label-channel is the signal itself; choose that by --channel.")
+    electrical = signal_of(replace(recording, signal_index=position))
+    if electrical.fault or "clipped" in electrical.flags:
+        why = electrical.fault or "It is clipped, so its magnitudes are too low."
+        raise InputError(f"{item}, channel {reference.channel}: {why}")
+    if (electrical.unit == "C") == bool(reference.pc_per_unit):
+        remedy = "leave out" if reference.pc_per_unit else "give its calibration with"
+        raise InputError(
+            f"{item}: channel {reference.channel} is in {electrical.unit or 'no stated unit'}; "
+            f"{remedy} --pc-per-unit."
+        )
+    pulses = find_pulses(electrical.samples, recording.rate_hz or 1.0)
+    sizes_pc = np.abs(pulses.heights) * (reference.pc_per_unit or 1e12)
+    parts = pulses.peaks * _PARTS // len(electrical.samples)
+    judged = np.flatnonzero(np.bincount(parts) >= _PULSES_TO_JUDGE)
+    means_pc = [
+        sizes_pc.mean() if len(pulses) else 0,
+        *(sizes_pc[parts == k].mean() for k in judged),
+    ]
+    codes = np.digitize(means_pc, reference.edges_pc)
+    steady = np.abs(codes - codes[0]).max() <= 1
+    return intervals_between(reference.edges_pc)[codes[0]].name if steady else None
