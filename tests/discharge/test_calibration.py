@@ -82,3 +82,9 @@ def test_a_calibration_applies_only_to_its_own_unit(cli, table, title, cause):
 def test_pulses_far_outside_the_calibrated_range_are_flagged(table, diagnosed):
     path = table({"time (s)": np.arange(100) / 100, "magnitude (V)": 50})
     assert "calibration_extrapolated" in diagnosed(path, "--calibration", FIRST_VERSION)["flags"]
+
+
+def test_units_may_follow_an_underscore(cli, table, tmp_path):
+    points = table({"charge_pC": [50, 100, 200], "amplitude_V": [0.2, 0.4, 0.8]})
+    record = cli("calibrate", points, "--out", tmp_path / "record.json", "--json").json
+    assert (record["slope"] * 1e12, record["unit"]) == (pytest.approx(250), "V")

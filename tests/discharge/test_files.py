@@ -26,6 +26,7 @@ def test_a_list_reads_the_same_however_it_is_written(table, diagnosed, listed):
                 "Phi [rad]": np.radians(phases),
             },
         ),
+        ({"time_s": times_s, "charge_pC": sizes, "phase_deg": phases},),
         ({"phase": phases - 360, "magnitude (pC)": sizes, "time (s)": times_s},),
         ({"time (s)": times_s[order], "amplitude (pC)": sizes[order], "phase": phases[order]},),
         (
@@ -82,9 +83,10 @@ def test_a_list_of_zeros_is_not_healthy(table, diagnosed, listed):
     assert diagnosed(table({"time (s)": listed[0], "charge (pC)": 0}))["grade"] is None
 
 
-def test_a_waveform_in_picocoulombs_is_not_taken_for_a_list(cli, table, diagnosed):
-    signal, times_s = np.random.default_rng(0).normal(size=5000), np.arange(5000) / 1e5
-    signal[500::1000] = 100
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_a_waveform_in_picocoulombs_is_not_taken_for_a_list(cli, table, diagnosed, offset):
+    signal, times_s = np.random.default_rng(0).normal(offset, size=5000), np.arange(5000) / 1e5
+    signal[500::1000] += 100
     assert (
         diagnosed(table({"time (s)": times_s, "charge (pC)": signal}))["values"]["pulse_count"] == 5
     )

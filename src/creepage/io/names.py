@@ -26,7 +26,7 @@ _BARE_UNIT = re.compile(r"[munµμ]s|[munµμk][AV]|[pn]C|(?i:(milli|micro|nano)
 """A name that can only be a unit; a lone A or V may name a channel."""
 _BARE_UNIT_AFTER = {
     "A": re.compile(r"current|strom|leakage|^i$", re.IGNORECASE),
-    "V": re.compile(r"voltage|spannung|^[uv]$", re.IGNORECASE),
+    "V": re.compile(r"voltage|spannung|amplitude|magnitude|^[uv]$", re.IGNORECASE),
     "K": re.compile(r"temp", re.IGNORECASE),
 }
 _OTHER_UNITS = re.compile(

@@ -45,8 +45,8 @@ def is_pulse_list(recording: Recording) -> bool:
     values = values[np.isfinite(values)]
     alike = len(values) > 0 and bool(np.abs(values).min() > 0.5 * np.abs(values).max())
     if _could_be_samples(times_s[:_EXAMINED_ROWS]):
-        unsigned = phased and bool((values > 0).all())
-        return (phased and uneven) or (_is_magnitude(channel) and (alike or unsigned))
+        listed = bool((phased and (values > 0).all()) or (alike and not _has_spikes(values)))
+        return (phased and uneven) or (_is_magnitude(channel) and listed)
     named = any(word in _key(channel) for word in _EITHER_WORDS)
     return phased or _is_magnitude(channel) or (named and (uneven or alike))
 
@@ -112,6 +112,12 @@ def _could_be_samples(times_s: Floats) -> bool:
         return False
     step = np.median(steps[steps > 0])
     return bool(step < _LONGEST_SAMPLE_S and np.mean(steps < 2 * step) >= 0.9)
+
+
+def _has_spikes(values: Floats) -> bool:
+    """As a waveform has that rides on an offset."""
+    deviations = np.abs(values - np.median(values))
+    return bool(deviations.max() > 10 * np.median(deviations))
 
 
 def _key(channel: Channel) -> str:

@@ -80,5 +80,5 @@ def describe(features: Features) -> str:
     else:
         halves = "alike in both half-cycles"
     where = "" if features.centre_deg is None else f", {features.centre_deg:.0f}° after the zero"
-    even = "nearly equal" if features.evenness >= 0.65 else "of widely varying size"
+    even = "of steady size" if features.evenness >= 0.65 else "of widely varying size"
     return f"{halves}{where}, spread over ±{features.spread_deg:.0f}°, and {even}"
