@@ -50,8 +50,10 @@ def revoke_tokens(store: Store, name: str, who: str) -> None:
         record(db, who, f"revoked the tokens of {name}")
 
 
-def set_user(store: Store, name: str, role: str, password: str, who: str) -> None:
-    """Add a user or replace one, which signs them out everywhere."""
+def set_user(store: Store, name: str, role: str | None, password: str, who: str) -> None:
+    """Add a user or replace one, which signs them out everywhere. No `role` keeps theirs."""
+    known = store.rows(sa.select(users.c.role).filter_by(name=printable(name)))
+    role = role or (known[0].role if known else ROLES[0])
     _require_account(name, role)
     if len(password) < SHORTEST_PASSWORD:
         raise UsageError(f"A password needs at least {SHORTEST_PASSWORD} characters.")

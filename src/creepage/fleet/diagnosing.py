@@ -54,7 +54,8 @@ def run_job(job: Job) -> list[tuple[dict, str]] | str:
         cause = str(error)
     except Exception as error:
         cause = f"{job.name}: unexpected {type(error).__name__}: {error}"
-    return cause.replace(str(job.path), job.name).replace(str(job.path.parent), "")
+    cause = cause.replace(str(job.path), job.name).replace(str(job.path.parent), "")
+    return cause.replace(" needs file.", f" needs {Path(job.name).stem}.")
 
 
 def _method(kind: str, recording: Recording, options: Mapping[str, str]) -> str:

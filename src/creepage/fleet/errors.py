@@ -27,6 +27,8 @@ def first_fault(error: ValidationError) -> str:
     """The place, value and cause of a fault in a JSON or TOML document."""
     fault = error.errors()[0]
     place = ", ".join(f"item {p + 1}" if isinstance(p, int) else p[:60] for p in fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        return f"{place}: There is no such field; leave it out."
     given = fault["input"]
-    value = "" if isinstance(given, dict | list | bytes) else f", not {str(given)[:60]!r}"
+    value = "" if isinstance(given, dict | list | bytes) else f", not {given!r:.60}"
     return f"{place or 'The document'}: {fault['msg'].removeprefix('Value error, ')}{value}."

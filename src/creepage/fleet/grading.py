@@ -3,18 +3,24 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
+from creepage.assess.timeline import tally
 from creepage.assessment import assess_histories
 from creepage.core.assessment import Assessment
 from creepage.core.grade import Grade, urgency
+from creepage.core.history import History
+from creepage.core.learned import Learned
+from creepage.core.profile import Profile
 from creepage.fleet.alarms import follow_assessments
 from creepage.fleet.clock import DAY, iso, now
 from creepage.fleet.histories import Member, load_histories
 from creepage.fleet.learning import learned_tables
+from creepage.fleet.recordings import DIAGNOSED
 from creepage.fleet.register import begin_grading
 from creepage.fleet.schema import assets, recordings
 from creepage.fleet.store import Store
@@ -62,8 +68,7 @@ def _grade(store: Store, groups: Sequence[str]) -> None:
     rows, graded = [], {}
     for members, history in histories:
         profile = store.profiles[kind := members[0].asset.kind]
-        work = assess_histories([(profile, history)], learned=tables[kind])
-        by_name = {assessment.asset: assessment for assessment in work.assessments}
+        by_name = _assess(profile, history, tables[kind])
         longest = int(history_rules(profile).stale_days * DAY)
         for member in members:
             graded[member.asset.key] = assessment = by_name[member.asset.id]
@@ -77,10 +82,39 @@ def _grade(store: Store, groups: Sequence[str]) -> None:
         follow_assessments(db, {row["which"]: graded[row["which"]] for row in rows})
 
 
+def _assess(
+    profile: Profile, history: History, learned: dict[str, Learned] | None
+) -> dict[str, Assessment]:
+    """A reading from a clock that ran ahead would stay the latest, and hide all that follow."""
+
+    def by_name(part: History) -> dict[str, Assessment]:
+        work = assess_histories([(profile, part)], learned=learned)
+        return {assessment.asset: assessment for assessment in work.assessments}
+
+    found, ahead = by_name(history), history.time > np.datetime64(_horizon(), "us")
+    so_far = by_name(history.take(~ahead)) if ahead.any() else {}
+    for index, count, _ in tally(history.asset, ahead):
+        name = history.assets[index]
+        worse = max(found[name], so_far[name], key=lambda each: (each.grade or "", each.alarm))
+        reason = (
+            f"{count} of its readings are dated in the future; check the clock. "
+            "It was graded with and without them, and the worse grade stands."
+        )
+        found[name] = replace(
+            worse, reasons=(*worse.reasons, reason), flags=(*worse.flags, "future")
+        )
+    return found
+
+
+def _horizon() -> int:
+    """A later time is wrong in every time zone."""
+    return now() + DAY
+
+
 def _diagnosed(store: Store, groups: Sequence[str]) -> dict[int, list[Any]]:
-    graded = sa.select(recordings).join(assets).where(assets.c.sisters.in_(groups))
+    theirs = sa.select(recordings).join(assets).where(assets.c.sisters.in_(groups))
     found = defaultdict(list)
-    for row in store.rows(graded.where(recordings.c.grade != "").order_by(recordings.c.key)):
+    for row in store.rows(theirs.where(recordings.c.state == DIAGNOSED).order_by(recordings.c.key)):
         found[row.asset].append(row)
     return found
 
@@ -90,9 +124,9 @@ def _row(member: Member, assessment: Assessment, diagnosed: list[Any], longest: 
     stale_at = _stale_at(member, diagnosed, longest)
     stale = stale_at is not None and stale_at <= now()
     grade, summary, action = assessment.grade, headline(assessment), assessment.action
-    if finding and (not member.bodies or urgency(Grade(finding.grade)) > urgency(grade)):
-        grade, summary = Grade(finding.grade), f"{finding.name}: {finding.summary}"
-        action = finding.action
+    found = Grade(finding.grade) if finding and finding.grade else None
+    if finding and (not member.bodies or (found and urgency(found) > urgency(grade))):
+        grade, summary, action = found, f"{finding.name}: {finding.summary}", finding.action
     state = grade.value if grade else "none"
     if stale and grade is Grade.A:
         grade, state, action = None, "stale", "Find out why it has stopped reporting; read it."
@@ -101,7 +135,7 @@ def _row(member: Member, assessment: Assessment, diagnosed: list[Any], longest: 
         "site": member.asset.site or None,
         "stale": stale,
         "stale_from": stale_at and iso(stale_at),
-        "finding": finding and {"recording": finding.key, "grade": finding.grade},
+        "finding": finding and {"recording": finding.key, "grade": found},
         "work": {"state": state, "summary": summary, "action": action},
     }
     return {
@@ -118,13 +152,20 @@ def _row(member: Member, assessment: Assessment, diagnosed: list[Any], longest: 
 
 
 def _standing_finding(member: Member, diagnosed: list[Any]) -> Any:
-    """The worst of each method's last day of recordings. A file counts as it was last sent."""
+    """The worst of each method's last day of recordings. A file counts as it was last sent.
+
+    A day without a grade, as from a dead sensor, ends an A but clears no fault.
+    """
     renewed = max((o.time for o in member.outcomes if o.replaced), default=-np.inf)
     files = list({(row.digest, row.method): row for row in diagnosed}.values())
     files = sorted((row for row in files if row.time >= renewed), key=lambda row: row.time)
-    last = {row.method: row.time for row in files}
-    recent = [row for row in files if row.time > last[row.method] - DAY]
-    return max(reversed(recent), key=lambda row: row.grade, default=None)
+    faults = [row for row in _last_day([row for row in files if row.grade]) if row.grade != "A"]
+    return max(reversed(faults or _last_day(files)), key=lambda row: row.grade, default=None)
+
+
+def _last_day(files: list[Any]) -> list[Any]:
+    last = {row.method: row.time for row in files if row.time <= _horizon()}
+    return [row for row in files if row.time > last.get(row.method, row.time) - DAY]
 
 
 def _stale_at(member: Member, diagnosed: list[Any], longest: int) -> int | None:
@@ -132,7 +173,7 @@ def _stale_at(member: Member, diagnosed: list[Any], longest: int) -> int | None:
     days = sorted({row.time // DAY * DAY for row in diagnosed})
     times = np.unique(member.times) if member.bodies else np.array(days, dtype=np.int64)
     # A clock that ran ahead must not keep an asset fresh.
-    times = times[times <= now() + DAY][-11:]
+    times = times[times <= _horizon()][-11:]
     if not len(times):
         return None
     wait = _MISSED_INTERVALS * np.median(np.diff(times)) if len(times) > 2 else _UNKNOWN_INTERVAL

@@ -28,7 +28,7 @@ from creepage.fleet.recordings import (
 )
 from creepage.fleet.register import add_assets, find_assets, require_asset
 from creepage.fleet.store import Store
-from creepage.io.history import history_rules, read_histories
+from creepage.io.history import ASSET_COLUMNS, SITE_COLUMNS, history_rules, read_histories
 from creepage.io.registry import FORMATS, companion
 from creepage.io.table import Table, read_table
 
@@ -80,7 +80,7 @@ class Importer:
             return None
         try:
             table = read_table(path, self.reading)
-            return table if table.find("asset", "asset_id", "asset_name", "equipment") else None
+            return table if table.find(*set(ASSET_COLUMNS) - {"id", "name"}) else None
         except InputError:
             return None
 
@@ -107,8 +107,7 @@ class Importer:
     def _take_table(self, path: Path, table: Table) -> str:
         profile = self.store.profiles[self.kind] if self.kind else None
         read = read_histories(path, profile, self.reading)
-        place = table.find("substation", "site", "station")
-        names = table.find("asset", "asset_id", "asset_name", "equipment", "id", "name")
+        names, place = table.find(*ASSET_COLUMNS), table.find(*SITE_COLUMNS)
         pairs = zip(table.text(names), table.text(place), strict=True) if names and place else ()
         site_of = {name: site for name, site in pairs if site}
         stored = repeated = conflicts = confirmed = 0
@@ -137,7 +136,11 @@ class Importer:
 
 
 def files_of(path: Path) -> list[Path]:
-    """A file and those that belong with it."""
+    """The files of the recording that this one is part of, the main one first."""
+    for main, suffixes in COMPANIONS.items():
+        for suffix in suffixes:
+            if path.name.lower().endswith(suffix.lower()):
+                path = companion(path.with_name(path.name[: -len(suffix)] + main), main) or path
     others = (companion(path, suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ()))
     return [path, *filter(None, others)]
 

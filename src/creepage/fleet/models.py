@@ -3,8 +3,6 @@
 import csv
 import io
 import shutil
-import tempfile
-import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,9 +11,9 @@ import sqlalchemy as sa
 from creepage.core.errors import CreepageError, InputError
 from creepage.fleet.clock import DAY
 from creepage.fleet.errors import RefusedError
-from creepage.fleet.recordings import DIAGNOSED, keep, path_of
+from creepage.fleet.recordings import DIAGNOSED, keep, kept_files
 from creepage.fleet.schema import outcomes, recordings
-from creepage.fleet.store import Store, record, storage_faults
+from creepage.fleet.store import Store, record
 
 LABEL_DAYS = 30
 
@@ -37,8 +35,8 @@ def model_path(store: Store, kind: str) -> Path | None:
     return store.folder / "models" / digest / "file.model" if digest else None
 
 
-def labelled_recordings(store: Store, method: str) -> BinaryIO:
-    """A ZIP file with `labels.csv` for `train`. Each asset is a group, held out as a whole."""
+def labelled_recordings(store: Store, method: str) -> dict[str, Path | str]:
+    """Files by name, with the text of `labels.csv` for `train`. Each asset is a group."""
     near = recordings.c.time.between(outcomes.c.time - LABEL_DAYS * DAY, outcomes.c.time + DAY)
     query = (
         sa.select(recordings, outcomes.c.grade.label("confirmed"), outcomes.c.failure_mode)
@@ -55,19 +53,13 @@ def labelled_recordings(store: Store, method: str) -> BinaryIO:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(["file", "label", "group"])
-    with storage_faults():
-        bundle = tempfile.TemporaryFile(dir=store.folder / "scratch")  # noqa: SIM115
-        with zipfile.ZipFile(bundle, "w") as archive:
-            for row in labelled.values():
-                for path in path_of(store, row).parent.iterdir():
-                    archive.write(path, f"recordings/{row.key}{path.suffix}")
-                unnamed = "healthy" if row.confirmed == "A" else f"grade {row.confirmed}"
-                # A spreadsheet would run a label that starts like a formula.
-                label = row.failure_mode.lstrip("=+-@ ") or unnamed
-                writer.writerow([f"recordings/{row.key}{row.suffix}", label, row.asset])
-            archive.writestr("labels.csv", table.getvalue())
-    bundle.seek(0)
-    return bundle
+    files: dict[str, Path | str] = {}
+    for row in labelled.values():
+        files |= kept_files(store, row, stem := f"recordings/{row.key}")
+        unnamed = "healthy" if row.confirmed == "A" else f"grade {row.confirmed}"
+        # A spreadsheet would run a label that starts like a formula.
+        writer.writerow([stem + row.suffix, row.failure_mode.lstrip("=+-@ ") or unnamed, row.asset])
+    return files | {"labels.csv": table.getvalue()}
 
 
 def _require_model(path: Path) -> None:

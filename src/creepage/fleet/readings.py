@@ -1,11 +1,11 @@
 """Readings in and out. A batch is stored whole or not at all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from typing import Annotated, Any, NotRequired
+from typing import Any, NotRequired
 
 import sqlalchemy as sa
-from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from pydantic import ConfigDict, TypeAdapter, with_config
 from pydantic_core import SchemaSerializer, core_schema, from_json
 from typing_extensions import TypedDict
 
@@ -42,7 +42,7 @@ _to_json = SchemaSerializer(
 @with_config(ConfigDict(extra="forbid", strict=True, allow_inf_nan=False))
 class Reading(TypedDict):
     time: str
-    values: Annotated[dict[str, float], Field(min_length=1)]
+    values: dict[str, float | None]
     replaced: NotRequired[bool]
     asset: NotRequired[str]
 
@@ -57,15 +57,25 @@ def add_readings(
     names = {reading.get("asset", asset) or "" for reading in sent} | ({asset} if asset else set())
     if "" in names or (asset and len(names) > 1):
         raise InputError('Each reading needs one asset: in its "asset" field or in the address.')
-    with store.reading() as db:
+    with store.writing() as db:
         known = require_assets(db, names)
-    layouts = {kind: _layouts(history_rules(profile)) for kind, profile in store.profiles.items()}
+        return insert_rows(store, db, known, _rows(store, sent, known, asset), who)
+
+
+def _rows(
+    store: Store, sent: Sequence[Reading], known: Mapping[str, Any], asset: str | None
+) -> list[Row]:
+    kinds = {row.kind for row in known.values()}
+    layouts = {kind: cache(partial(_layout, history_rules(store.profiles[kind]))) for kind in kinds}
     targets = {name: (row.key, layouts[row.kind]) for name, row in known.items()}
-    time_of, rows = cache(parse_time), []
+    # Only the readings of several assets share their times.
+    time_of, rows = parse_time if asset else cache(parse_time), []
     try:
         for reading in sent:
             key, layout = targets[asset or reading["asset"]]
-            values = reading["values"]
+            values: dict[str, Any] = reading["values"]
+            if None in values.values():
+                values = {name: value for name, value in values.items() if value is not None}
             if order := layout(*values):
                 values = {ours: values[theirs] for ours, theirs in order}
             if HUMIDITY in values and values[HUMIDITY] > 1.1:
@@ -75,8 +85,7 @@ def add_readings(
             rows.append((key, time_of(reading["time"]), _to_json(values).decode()))
     except InputError as error:
         raise InputError(f"item {len(rows) + 1}: {error}") from None
-    with store.writing() as db:
-        return insert_rows(store, db, known, rows, who)
+    return rows
 
 
 def body_of(values: Mapping[str, float], replaced: bool) -> str:
@@ -125,16 +134,14 @@ def remove_readings(store: Store, asset: Any, time: int, who: str) -> int:
     return len(bodies)
 
 
-def _layouts(rules: HistoryRules) -> Callable[..., list[tuple[str, str]]]:
-    return cache(partial(_layout, rules))
-
-
 def _layout(rules: HistoryRules, *names: str) -> list[tuple[str, str]]:
     """Our name for each of theirs, in the stored order; nothing where they already agree."""
     sections: dict[str, Any] = {**rules.conditions, **rules.quantities}
     own = [*rules.quantities, *rules.conditions, HUMIDITY, RAIN]
     ours = {other: name for name, section in sections.items() for other in section.columns}
     ours |= {name: name for name in own}
+    if not names:
+        raise InputError(f"it has no value; send at least one of {', '.join(own)}.")
     if unknown := set(names) - ours.keys():
         raise InputError(
             f"{min(unknown)[:60]!r} is no quantity of the kind {rules.kind}: {', '.join(own)}."

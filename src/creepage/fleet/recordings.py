@@ -24,7 +24,7 @@ from creepage.io.history import history_rules
 from creepage.io.registry import FORMATS
 
 WAITING, DIAGNOSED, REJECTED = "waiting", "diagnosed", "rejected"
-COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac")}
+COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac"), ".bin": (".Wfm.bin",)}
 """Formats that come as several files of one name."""
 WITH_ASSET = sa.select(recordings, assets.c.id, assets.c.kind, assets.c.sisters).join(assets)
 _SUFFIXES = {*" ".join(FORMATS.values()).split(), *(s for c in COMPANIONS.values() for s in c)}
@@ -46,7 +46,7 @@ def add_recording(
     suffix, name = _suffix(first[0]), printable(PureWindowsPath(first[0]).name)[-200:] or "upload"
     extra = [_suffix(other) for other, _ in others]
     if len(set(extra).intersection(COMPANIONS.get(suffix, ()))) < len(extra):
-        raise InputError("Send one recording at a time: one file, .cfg and .dat, or .PD and .PH.")
+        raise InputError("Send one recording at a time: one file, or a pair such as .cfg and .dat.")
     stated = json.dumps(dict(sorted(options.items())))
     if len(stated) > 1000:
         raise InputError("The options are longer than the limit of 1,000 characters.")
@@ -70,7 +70,7 @@ def keep(store: Store, shelf: str, contents: Mapping[str, BinaryIO]) -> str:
         paths = [Path(scratch, f"file{suffix}") for suffix in sorted(contents)]
         for path in paths:
             with path.open("wb") as copy:
-                shutil.copyfileobj(contents[path.suffix], copy)
+                shutil.copyfileobj(contents[path.name.removeprefix("file")], copy)
                 copy.flush()
                 os.fsync(copy.fileno())
         hashes = "".join(map(file_hash, paths))
@@ -88,6 +88,13 @@ def keep(store: Store, shelf: str, contents: Mapping[str, BinaryIO]) -> str:
 
 def path_of(store: Store, recording: Any) -> Path:
     return Path(store.folder, "recordings", recording.digest, f"file{recording.suffix}")
+
+
+def kept_files(store: Store, recording: Any, stem: str) -> dict[str, Path]:
+    """Its file and those that came with it, named after `stem`."""
+    folder = path_of(store, recording).parent
+    suffixes = (recording.suffix, *COMPANIONS.get(recording.suffix, ()))
+    return {stem + s: path for s in suffixes if (path := folder / f"file{s}").exists()}
 
 
 def require_recording(store: Store, key: int) -> Any:
@@ -135,5 +142,5 @@ def recording_json(store: Store, row: Any) -> dict[str, Any]:
 
 def _suffix(name: str) -> str:
     """Only a suffix that a reader knows reaches the disk."""
-    suffix = PureWindowsPath(name).suffix.lower()
-    return suffix if suffix in _SUFFIXES else ".txt"
+    known = (suffix for suffix in _SUFFIXES if name.lower().endswith(suffix.lower()))
+    return max(known, key=len, default=".txt")

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -16,6 +16,8 @@ from creepage.fleet.register import require_asset
 from creepage.fleet.schema import assets
 from creepage.fleet.store import Store
 
+State = Literal["A", "B", "C", "D", "E", "none", "stale", "alarm", ""]
+_MOST_ITEMS = 10_000
 _RESULT = sa.select(assets.c.result, assets.c.due).where(assets.c.id == sa.bindparam("name"))
 
 
@@ -64,6 +66,7 @@ def page_of(
         position, last = sa.tuple_(*order), _position(after, order)
         query = query.where(position < last if falling else position > last)
     query = query.order_by(*(column.desc() if falling else column for column in order))
+    limit = min(limit, _MOST_ITEMS)
     rows = store.rows(query.limit(limit + 1))
     if len(rows) <= limit:
         return Paged(rows, None)

@@ -19,7 +19,8 @@ from creepage.io.profile_file import load_profile
 from creepage.io.table import Column, Table, read_table
 from creepage.io.table.cells import MISSING
 
-_ASSET = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
+ASSET_COLUMNS = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
+SITE_COLUMNS = ("substation", "site", "station")
 _MOST_LISTED = 5
 
 
@@ -55,8 +56,8 @@ def read_histories(
     # A survey needs neither names nor times, where no check looks at the past.
     timeless = all(c.compare in ("value", "sisters") for c in history_rules(given).checks.values())
     dated = not timeless or columns.find(*TIME_COLUMNS) is not None
-    if dated or columns.find(*_ASSET):
-        codes, names = table.categories(columns.require(*_ASSET))
+    if dated or columns.find(*ASSET_COLUMNS):
+        codes, names = table.categories(columns.require(*ASSET_COLUMNS))
     else:
         names = [f"line {line}" for line in table.lines]
         codes = np.arange(len(names), dtype=np.int32)
@@ -69,7 +70,7 @@ def read_histories(
     def per_asset(*titles: str, fold: Callable[[str], str] = str) -> list[str]:
         return _one_per_asset(table, columns.find(*titles), codes, names, fold)
 
-    sites, bays = per_asset("substation", "site", "station"), per_asset("bay", fold=str.upper)
+    sites, bays = per_asset(*SITE_COLUMNS), per_asset("bay", fold=str.upper)
     bays = [bay and f"{site} {bay}".strip() for site, bay in zip(sites, bays, strict=True)]
     phases, kinds = per_asset("phase", fold=str.upper), per_asset("kind", fold=str.lower)
     kinds = [kind or history_rules(given).kind for kind in kinds]

@@ -20,7 +20,7 @@ Database = Annotated[
     typer.Option(metavar="URL", envvar="CREEPAGE_DATABASE", help="PostgreSQL in place of SQLite."),
 ]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-Role = Annotated[Literal["reader", "writer", "admin"], typer.Option(help="What it may do.")]
+Role = Literal["reader", "writer", "admin"]
 Asset = Annotated[str | None, typer.Option(metavar="ID", help="Whose recordings these are.")]
 NewKind = Annotated[Kind | None, typer.Option(help="Of new assets, where no column states it.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="Found from kind and file.")]
@@ -38,7 +38,7 @@ def register(app: typer.Typer) -> None:
 def token(
     name: Name,
     data: Data,
-    role: Role = "reader",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = "reader",
     revoke: Annotated[bool, typer.Option("--revoke", help="End all of this name.")] = False,
     database: Database = None,
 ) -> None:
@@ -54,11 +54,11 @@ def token(
 def user(
     name: Name,
     data: Data,
-    role: Role = "reader",
+    role: Annotated[Role | None, typer.Option(help="As before, or reader if new.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove the user.")] = False,
     database: Database = None,
 ) -> None:
-    """Add a user, or set a new password and role. The password is asked for, or piped in."""
+    """Add a user, or set a new password or role. The password is asked for, or piped in."""
     from creepage.fleet.accounts import remove_user, set_user
 
     store = _open(data, database)

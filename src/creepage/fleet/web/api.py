@@ -1,21 +1,21 @@
 """The HTTP API."""
 
 import asyncio
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
+from fastapi.responses import FileResponse, JSONResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from creepage.core.errors import InputError
 from creepage.core.kinds import Kind
 from creepage.fleet import alarms, models, readings, recordings, schema
-from creepage.fleet.clock import iso, now, parse_time
+from creepage.fleet.clock import now, parse_time
 from creepage.fleet.errors import RefusedError, StorageError
 from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, Webhook, checked
 from creepage.fleet.grading import refresh
@@ -34,12 +34,13 @@ from creepage.fleet.web.guard import (
     store_of,
     uploads,
 )
+from creepage.fleet.web.replies import list_reply, log_reply, newest, zip_reply
 from creepage.fleet.webhook import set_webhook
-from creepage.fleet.worklist import Paged, page_of, result_of, work_list
+from creepage.fleet.worklist import State, page_of, result_of, work_list
 from creepage.methods import find_method
 
 router = APIRouter(prefix=API)
-MOST_ITEMS, _WAIT_S = 10_000, 25
+_WAIT_S = 25
 _READING = {"time": "2024-05-01T12:00:00Z", "values": {"resistive_current": 1.2e-4}}
 _FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 _UPLOAD = {"requestBody": {"content": {"multipart/form-data": {"schema": _FILE}}}}
@@ -73,14 +74,14 @@ def list_assets(
     limit: Limit = 50,
     after: str = "",
     search: str = "",
-    kind: str = "",
+    kind: Literal[Kind, ""] = "",
     site: str = "",
-    state: str = "",
+    state: State = "",
 ) -> Response:
     """The work list. `state` is a grade, `none`, `stale` or `alarm`."""
     filters = {"kind": kind, "site": site, "state": state}
-    page = work_list(store_of(request), sort, min(limit, MOST_ITEMS), after, search, **filters)
-    return _items(request, page, (row.result for row in page.rows))
+    page = work_list(store_of(request), sort, limit, after, search, **filters)
+    return list_reply(request, page, (row.result for row in page.rows))
 
 
 @router.post("/assets", openapi_extra=_takes({"id": "T1-A", "kind": "arrester", "bay": "T1"}))
@@ -93,15 +94,15 @@ def add_asset(request: Request, caller: Writer, body: Json) -> Response:
 
 
 @router.post("/assets/{id:path}/readings", openapi_extra=_takes([_READING]))
-def add_readings(request: Request, id: str, caller: Writer, body: Json) -> Any:
+def add_readings(request: Request, id: str, caller: Writer, body: Json) -> Response:
     """SI values and ISO times; stored whole or not at all. A repeat changes nothing."""
     with _kept_if_refused(request, caller.name, body):
         sent = checked(readings.READINGS, body)
-        return readings.add_readings(store_of(request), sent, caller.name, id)
+        return JSONResponse(readings.add_readings(store_of(request), sent, caller.name, id))
 
 
 @router.post("/readings", openapi_extra=_takes([{"asset": "T1-A", **_READING}]))
-def add_readings_of_many(request: Request, caller: Writer, body: Json) -> Any:
+def add_readings_of_many(request: Request, caller: Writer, body: Json) -> Response:
     """Readings of many assets in one batch."""
     return add_readings(request, "", caller, body)
 
@@ -113,8 +114,8 @@ def list_readings(
     """Oldest first."""
     store, table = store_of(request), schema.readings
     query = sa.select(table).filter_by(asset=require_asset(store, id).key)
-    page = page_of(store, query, (table.c.time, table.c.body), min(limit, MOST_ITEMS), after)
-    return _items(request, page, map(readings.reading_json, page.rows))
+    page = page_of(store, query, (table.c.time, table.c.body), limit, after)
+    return list_reply(request, page, map(readings.reading_json, page.rows))
 
 
 @router.delete("/assets/{id:path}/readings")
@@ -161,7 +162,7 @@ def list_recordings(
     asset = require_asset(store := store_of(request), id)
     query = recordings.WITH_ASSET.where(schema.recordings.c.asset == asset.key)
     page = newest(request, query, schema.recordings, after, limit)
-    return _items(request, page, (recordings.recording_json(store, row) for row in page.rows))
+    return list_reply(request, page, (recordings.recording_json(store, row) for row in page.rows))
 
 
 @router.get("/recordings/{key}")
@@ -173,10 +174,12 @@ def recording(request: Request, key: Key, caller: Reader) -> Any:
 
 @router.get("/recordings/{key}/file")
 def original(request: Request, key: Key, caller: Reader) -> Response:
-    """The file as it was sent."""
+    """The file as it was sent, or a ZIP file where there were several."""
     row = recordings.require_recording(store := store_of(request), key)
-    path = recordings.path_of(store, row)
-    return FileResponse(path, media_type="application/octet-stream", filename=row.name)
+    path, name = recordings.path_of(store, row), row.name
+    if len(files := recordings.kept_files(store, row, stem := Path(name).stem)) > 1:
+        return zip_reply(store, files, f"{stem}.zip")
+    return FileResponse(path, media_type="application/octet-stream", filename=name)
 
 
 @router.post(
@@ -194,7 +197,7 @@ def list_alarms(request: Request, caller: Reader, limit: Limit = 100, after: str
     """Newest first."""
     refresh(store_of(request))
     page = newest(request, alarms.WITH_ASSET, schema.alarms, after, limit)
-    return _items(request, page, map(alarms.alarm_json, page.rows))
+    return list_reply(request, page, map(alarms.alarm_json, page.rows))
 
 
 @router.post("/alarms/{key}/acknowledgement", openapi_extra=_takes({"note": "Crew sent."}))
@@ -207,26 +210,20 @@ def acknowledge(request: Request, key: Key, caller: Writer, body: Json) -> Any:
 @router.get("/rejections")
 def rejections(request: Request, caller: Reader, limit: Limit = 100, after: str = "") -> Response:
     """Rows, messages and files that were refused, with the cause."""
-    return _log(request, schema.rejections, after, limit)
+    return log_reply(request, schema.rejections, after, limit)
 
 
 @router.get("/changes")
 def changes(request: Request, caller: Admin, limit: Limit = 100, after: str = "") -> Response:
     """Who changed what."""
-    return _log(request, schema.changes, after, limit)
+    return log_reply(request, schema.changes, after, limit)
 
 
 @router.get("/labelled/{method}")
 def labelled(request: Request, method: str, caller: Reader) -> Response:
     """A ZIP file of one method's recordings, labelled by outcomes, for `creepage train`."""
-    bundle = models.labelled_recordings(store_of(request), find_method(method).name)
-
-    def blocks() -> Iterator[bytes]:
-        with bundle:
-            yield from iter(lambda: bundle.read(1 << 20), b"")
-
-    named = {"Content-Disposition": f'attachment; filename="labelled-{method}.zip"'}
-    return StreamingResponse(blocks(), headers=named, media_type="application/zip")
+    files = models.labelled_recordings(store := store_of(request), find_method(method).name)
+    return zip_reply(store, files, f"labelled-{method}.zip")
 
 
 @router.put("/models/{kind}", openapi_extra=_UPLOAD)
@@ -253,30 +250,6 @@ def webhook(request: Request, caller: Admin, body: Json) -> None:
 def openapi(request: Request, caller: Reader) -> Any:
     """This description."""
     return request.app.openapi()
-
-
-def newest(
-    request: Request, query: sa.Select, table: sa.Table, after: str = "", limit: int = 50
-) -> Paged:
-    order, most = (table.c.key,), min(limit, MOST_ITEMS)
-    return page_of(store_of(request), query, order, most, after, falling=True)
-
-
-def next_address(request: Request, page: Paged) -> str | None:
-    query = page.after and request.url.include_query_params(after=page.after).query
-    return query and f"{request.scope['raw_path'].decode()}?{query}"
-
-
-def _log(request: Request, table: sa.Table, after: str, limit: int) -> Response:
-    page = newest(request, sa.select(table), table, after, limit)
-    return _items(request, page, (row._asdict() | {"time": iso(row.time)} for row in page.rows))
-
-
-def _items(request: Request, page: Paged, items: Iterable[str | dict]) -> Response:
-    """Stored results are JSON already."""
-    listed = ",".join(item if isinstance(item, str) else json.dumps(item) for item in items)
-    body = f'{{"items":[{listed}],"next":{json.dumps(next_address(request, page))}}}'
-    return Response(body, media_type="application/json")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
@@ -19,7 +19,7 @@ from creepage.fleet.histories import load_histories
 from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset
 from creepage.fleet.templates import environment
-from creepage.fleet.web.api import newest, next_address, upload
+from creepage.fleet.web.api import upload
 from creepage.fleet.web.guard import (
     Admin,
     Key,
@@ -34,8 +34,9 @@ from creepage.fleet.web.guard import (
     store_of,
     uploads,
 )
+from creepage.fleet.web.replies import newest, next_address
 from creepage.fleet.webhook import set_webhook
-from creepage.fleet.worklist import result_of, work_list
+from creepage.fleet.worklist import State, result_of, work_list
 from creepage.io.history import history_rules
 from creepage.methods import METHODS
 from creepage.report.trends import trend_plots
@@ -91,9 +92,9 @@ def work(
     request: Request,
     caller: Reader,
     search: str = "",
-    kind: str = "",
+    kind: Literal[Kind, ""] = "",
     site: str = "",
-    state: str = "",
+    state: State = "",
     after: str = "",
 ) -> Response:
     store, column = store_of(request), schema.assets.c
@@ -102,6 +103,7 @@ def work(
     tally = store.rows(
         sa.select(column.state, column.site, sa.func.count()).group_by(column.state, column.site)
     )
+    (unseen,) = store.rows(sa.select(sa.func.count()).where(schema.alarms.c.acknowledged == 0))
     return show(
         request,
         "work.html",
@@ -110,9 +112,7 @@ def work(
         search=search,
         chosen=chosen,
         tally=tally,
-        unseen=store.rows(sa.select(sa.func.count()).where(schema.alarms.c.acknowledged == 0))[0][
-            0
-        ],
+        unseen=unseen[0],
     )
 
 
@@ -171,7 +171,8 @@ def recording_page(request: Request, key: Key, caller: Reader) -> Response:
     row = recordings.require_recording(store := store_of(request), key)
     found = sa.select(schema.findings).filter_by(recording=key).order_by(schema.findings.c.key)
     findings = [(json.loads(each.body), each.evidence) for each in store.rows(found)]
-    return show(request, "recording.html", row=row, findings=findings)
+    options = json.loads(row.options)
+    return show(request, "recording.html", row=row, findings=findings, options=options)
 
 
 @router.get("/alarms")
