@@ -7,7 +7,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,56 +23,63 @@ from creepage.fleet.register import add_assets
 from creepage.fleet.store import Store
 
 CLIENTS, READINGS, BATCH, LIMIT_S = 8, 100, 10_000, 0.05
+ONE_ASSET_BATCHES = (100, 1000, 10_000)
+WORK_LIST = "/assets?sort=risk"
 
 
 def run(folder, scale):
-    count, random = max(int(10_000 * scale), 100), np.random.default_rng(0)
-    served, bare, driver = (_store(folder / name, count) for name in ("served", "bare", "driver"))
-    start = now() - READINGS * DAY
-    currents = random.normal([1e-4, 8e-4], 1e-6, (READINGS, count, 2)).round(8).tolist()
-    readings = [
-        (asset, start + day * DAY, {"resistive_current": resistive, "total_current": total})
-        for day in range(READINGS)
-        for asset, (resistive, total) in enumerate(currents[day])
-    ]
+    yield from _whole_fleet(folder / "fleet", max(int(10_000 * scale), 100))
+    for size in ONE_ASSET_BATCHES:
+        yield from _asset_by_asset(folder / str(size), max(int(300_000 * scale) // size, 3), size)
+
+
+def _whole_fleet(folder, count):
+    readings = sorted(_readings(count, READINGS), key=lambda reading: reading[1])
     batches = [readings[first : first + BATCH] for first in range(0, len(readings), BATCH)]
-    bodies = [
-        json.dumps([{"asset": f"a{a}", "time": iso(t), "values": v} for a, t, v in batch]).encode()
+    posts = [
+        ("/readings", [{"asset": f"a{a}", "time": iso(t), "values": v} for a, t, v in batch])
         for batch in batches
     ]
-    rows = [[(a + 1, t, body_of(v, False)) for a, t, v in batch] for batch in batches]
-    headers = {"Authorization": f"Bearer {issue_token(served, 'bench', 'writer', 'bench')}"}
-    line = [sys.executable, "-m", "creepage", "serve", "--data", served.folder, "--port", "0"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            port = int(server.stderr.readline().rpartition(":")[2])
-
-            def ask(requests):
-                with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-                    return [_timed(connection, headers, *request) for request in requests]
-
-            ask([("GET", "/assets?sort=risk", None)])
-            ingest_s = sum(ask([("POST", "/readings", body) for body in bodies]))
-            (grading_s,) = ask([("GET", "/assets?sort=risk", None)])
-            latencies = {}
-            for work, path in (
-                ("Assessment", "/assets/a{}/assessment"),
-                ("Work list", "/assets?sort=risk"),
-            ):
-                wanted = random.integers(count, size=(CLIENTS, 200))
-                turns = [[("GET", path.format(n), None) for n in some] for some in wanted]
-                with ThreadPoolExecutor(CLIENTS) as clients:
-                    latencies[work] = float(np.quantile(list(clients.map(ask, turns)), 0.95))
-        finally:
-            server.terminate()
+    random, latencies = np.random.default_rng(0), {}
+    with _served(folder, count) as ask:
+        ingest_s = sum(ask(posts))
+        (grading_s,) = ask([(WORK_LIST, None)])
+        for work, path in (("Assessment", "/assets/a{}/assessment"), ("Work list", WORK_LIST)):
+            wanted = random.integers(count, size=(CLIENTS, 200))
+            turns = [[(path.format(n), None) for n in some] for some in wanted]
+            with ThreadPoolExecutor(CLIENTS) as clients:
+                latencies[work] = float(np.quantile(list(clients.map(ask, turns)), 0.95))
     work = f"Ingest of {len(readings):,} readings over HTTP"
-    bare_s = _insert(bare, rows)
-    yield Result(work, ingest_s, "bare inserts, SQLAlchemy", bare_s, goal=0.5)
-    yield Result(f"{work}, and grading", ingest_s + grading_s, "bare inserts, SQLAlchemy", bare_s)
-    yield Result(work, ingest_s, "bare inserts, sqlite3", _insert_directly(driver, rows), goal=0.5)
+    bare, driver = _against_bare_inserts(work, ingest_s, folder, count, batches)
+    yield from (bare, driver)
+    yield Result(f"{work}, and grading", ingest_s + grading_s, bare.peer, bare.peer_s)
     for work, seconds in latencies.items():
         title = f"{work}, 95% of replies, {count:,} assets, {CLIENTS} clients"
         yield Result(title, seconds, "the limit", LIMIT_S, goal=1)
+
+
+def _asset_by_asset(folder, count, size):
+    readings = _readings(count, size)
+    batches = [readings[first : first + size] for first in range(0, len(readings), size)]
+    posts = [
+        (f"/assets/a{asset}/readings", [{"time": iso(t), "values": v} for _, t, v in batch])
+        for asset, batch in enumerate(batches)
+    ]
+    with _served(folder, count) as ask:
+        ingest_s = sum(ask(posts))
+    work = f"Ingest of {len(readings):,} readings, {size:,} of one asset in each request"
+    return _against_bare_inserts(work, ingest_s, folder, count, batches)
+
+
+def _readings(count, each):
+    """Asset by asset, over the last 100 days."""
+    currents = np.random.default_rng(0).normal([1e-4, 8e-4], 1e-6, (count, each, 2))
+    step, end = 100 * DAY // each, now() // DAY * DAY
+    return [
+        (asset, end - (each - n) * step, {"resistive_current": resistive, "total_current": total})
+        for asset, series in enumerate(currents.round(8).tolist())
+        for n, (resistive, total) in enumerate(series)
+    ]
 
 
 def _store(folder, count):
@@ -82,13 +90,41 @@ def _store(folder, count):
     return store
 
 
-def _timed(connection, headers, verb, path, body):
-    start = time.perf_counter()
-    connection.request(verb, f"/api/v1{path}", body, headers)
-    reply = connection.getresponse()
-    text = reply.read()
-    assert reply.status == 200, text
-    return time.perf_counter() - start
+@contextmanager
+def _served(folder, count):
+    store = _store(folder / "served", count)
+    headers = {"Authorization": f"Bearer {issue_token(store, 'bench', 'writer', 'bench')}"}
+    line = [sys.executable, "-m", "creepage", "serve", "--data", store.folder, "--port", "0"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            ask = partial(_ask, int(server.stderr.readline().rpartition(":")[2]), headers)
+            ask([(WORK_LIST, None)])
+            yield ask
+        finally:
+            server.terminate()
+
+
+def _ask(port, headers, requests):
+    """The seconds that each request takes. One with a body is a POST."""
+    encoded = [(path, body and json.dumps(body).encode()) for path, body in requests]
+    seconds = []
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        for path, body in encoded:
+            start = time.perf_counter()
+            connection.request("POST" if body else "GET", f"/api/v1{path}", body, headers)
+            reply = connection.getresponse()
+            text = reply.read()
+            seconds.append(time.perf_counter() - start)
+            assert reply.status == 200, text
+    return seconds
+
+
+def _against_bare_inserts(work, ingest_s, folder, count, batches):
+    """The same rows, ready made, into the same table in the same durable transactions."""
+    rows = [[(a + 1, t, body_of(v, False)) for a, t, v in batch] for batch in batches]
+    for peer, insert in (("SQLAlchemy", _insert), ("sqlite3", _insert_directly)):
+        bare_s = insert(_store(folder / peer, count), rows)
+        yield Result(work, ingest_s, f"bare inserts, {peer}", bare_s, goal=0.5)
 
 
 def _insert(store, batches):
