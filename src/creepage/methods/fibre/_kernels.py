@@ -62,6 +62,46 @@ def mean_power(traces: Singles, taps: Singles) -> Singles:
 
 
 @_kernel
+def _add_moments(now: Singles, before: Singles, sums: Singles) -> None:
+    """Rows of cosine, sine and value: their sums, then the products of their changes."""
+    for row in range(3):
+        for i in range(now.shape[1]):
+            sums[row, i] += now[row, i]
+    for row, one, other in ((3, 0, 0), (4, 1, 1), (5, 0, 1), (6, 0, 2), (7, 1, 2), (8, 2, 2)):
+        total, a, b, old_a, old_b = sums[row], now[one], now[other], before[one], before[other]
+        for i in range(len(total)):
+            total[i] += (a[i] - old_a[i]) * (b[i] - old_b[i])
+
+
+@_kernel
+def moments_of(rows: Singles) -> Singles:
+    """`_add_moments` over (pulses, 3, columns)."""
+    sums = np.zeros((9, rows.shape[2]), np.float32)
+    for pulse in range(len(rows)):
+        _add_moments(rows[pulse], rows[max(pulse - 1, 0)], sums)
+    return sums
+
+
+@_kernel
+def ellipse_moments(traces: Singles, taps: Singles) -> Singles:
+    """`_add_moments` of twice the field's angle, and the inverse of its power."""
+    count = traces.shape[1] - 2 * (taps.shape[1] - 1)
+    real, imag = np.empty(count, np.float32), np.empty(count, np.float32)
+    rows, sums = np.empty((2, 3, count), np.float32), np.zeros((9, count), np.float32)
+    for pulse in range(len(traces)):
+        _field(traces[pulse], taps, real, imag)
+        now = rows[pulse % 2]
+        cos, sin, inverse = now[0], now[1], now[2]
+        for i in range(count):
+            inverse[i] = np.float32(1) / (real[i] * real[i] + imag[i] * imag[i] + np.float32(1e-6))
+        for i in range(count):
+            cos[i] = (real[i] * real[i] - imag[i] * imag[i]) * inverse[i]
+            sin[i] = np.float32(2) * real[i] * imag[i] * inverse[i]
+        _add_moments(now, rows[max(pulse - 1, 0) % 2], sums)
+    return sums
+
+
+@_kernel
 def nearest_bright(
     power: Singles, enough: Singles, offsets: NDArray[np.int64]
 ) -> NDArray[np.int64]:
@@ -81,6 +121,7 @@ def nearest_bright(
 def follow_gauge_phase(
     traces: Singles,
     taps: Singles,
+    images: Singles,
     moved: NDArray[np.uint32],
     last: Singles,
     offset: Singles,
@@ -89,13 +130,17 @@ def follow_gauge_phase(
     """Unwrap over these pulses. `last` and `offset`, in turns, carry over to the next call.
 
     A row of `moved` is a column, then the near and the far sample that stand in for its own.
+    `images` holds the real and imaginary share of each sample's conjugate to take away.
     """
     samples, columns, half = traces.shape[1], out.shape[1], taps.shape[1] - 1
     real, imag = np.empty(samples - 2 * half, np.float32), np.empty(samples - 2 * half, np.float32)
     turns, across = np.zeros(samples, np.float32), np.empty(columns, np.float32)
-    far = turns[samples - columns :]
+    far, along, athwart = turns[samples - columns :], images[0], images[1]
     for pulse in range(len(traces)):
         _field(traces[pulse], taps, real, imag)
+        for i in range(len(real)):
+            x, y = real[i], imag[i]
+            real[i], imag[i] = x - along[i] * x - athwart[i] * y, y + along[i] * y - athwart[i] * x
         _turns(real, imag, turns[half:])
         for i in range(columns):
             across[i] = far[i] - turns[i]
@@ -110,26 +155,35 @@ def follow_gauge_phase(
 
 @_kernel
 def sum_cells(
-    traces: Singles, taps: Singles, cell: int, before: Singles, out: NDArray[np.complex64]
+    traces: Singles,
+    taps: Singles,
+    cell: int,
+    before: Singles,
+    out: NDArray[np.complex64],
+    power: Singles,
 ) -> None:
     """Per pulse and cell, the sum of the field times the conjugate of the pulse before.
 
-    `before` holds that earlier field and carries over to the next call.
+    `power` sums the field's own square. `before` holds that earlier field and carries over to the next
+    call.
     """
     count = before.shape[1]
     real, imag = np.empty(count, np.float32), np.empty(count, np.float32)
     dot, cross = np.empty(count, np.float32), np.empty(count, np.float32)
+    square = np.empty(count, np.float32)
     old_real, old_imag = before[0], before[1]
     for pulse in range(len(traces)):
         _field(traces[pulse], taps, real, imag)
         for i in range(count):
             dot[i] = real[i] * old_real[i] + imag[i] * old_imag[i]
             cross[i] = imag[i] * old_real[i] - real[i] * old_imag[i]
+            square[i] = real[i] * real[i] + imag[i] * imag[i]
         old_real, real, old_imag, imag = real, old_real, imag, old_imag
         for c in range(out.shape[1]):
-            dots = crosses = np.float32(0)
+            dots = crosses = squares = np.float32(0)
             for i in range(c * cell, (c + 1) * cell):
                 dots += dot[np.uint64(i)]
                 crosses += cross[np.uint64(i)]
-            out[pulse, c] = complex(dots, crosses)
+                squares += square[np.uint64(i)]
+            out[pulse, c], power[pulse, c] = complex(dots, crosses), squares
     before[0], before[1] = old_real, old_imag

@@ -1,5 +1,6 @@
 """Heterodyne traces to the phase across a gauge, against position and time."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.samples import spans
 from creepage.methods.fibre.beat import beat_taps, check_geometry, finite_rows
+from creepage.methods.fibre.mirror import image_shares
 
 _FADES_LAST_PULSES = 256
 _PULSES_TO_FIND_FADES = 8
-_FADED_SHARE = 0.2
+_FADED_SHARE = 0.3
+_IMAGES_LAST_PULSES = 4096
+_PULSES_TO_FIND_IMAGES = 1024
+_PULSES_IN_A_FIT_BLOCK = 128
 
 
 def demodulate(
@@ -33,11 +38,18 @@ def demodulate(
     follower = _Follower(first, beat_hz / rate_hz, int(gauge_samples))
     phase = np.empty((pulses, samples - int(gauge_samples)), np.float32)
     for frame in range(0, pulses, _FADES_LAST_PULSES):
+        if frame % _IMAGES_LAST_PULSES == 0:
+            follower.fit_images(_blocks(traces, frame, _PULSES_TO_FIND_IMAGES))
         follower.avoid_fades(finite_rows(traces[frame : frame + _PULSES_TO_FIND_FADES], frame))
         for start, stop in spans(min(_FADES_LAST_PULSES, pulses - frame), cost=samples):
             rows = slice(frame + start, frame + stop)
             follower.follow(finite_rows(traces[rows], rows.start), phase[rows])
     return phase
+
+
+def _blocks(traces: Any, first: int, count: int) -> Iterator[NDArray[np.float32]]:
+    for start in range(first, min(first + count, traces.shape[0]), _PULSES_IN_A_FIT_BLOCK):
+        yield finite_rows(traces[start : start + _PULSES_IN_A_FIT_BLOCK], start)
 
 
 def _checked(traces: Any, rate_hz: float, beat_hz: float, gauge_samples: int) -> Any:
@@ -67,6 +79,10 @@ class _Follower:
         self._trace = first
         self._phase: NDArray[np.float32] | None = None
 
+    def fit_images(self, blocks: Iterator[NDArray[np.float32]]) -> None:
+        """Call `avoid_fades` next, which takes out the step that this would leave."""
+        self._images = image_shares(blocks, self._taps)
+
     def avoid_fades(self, traces: NDArray[np.float32]) -> None:
         """Choose anew which samples stand in for which, without a step in any column."""
         power, half = self._kernels.mean_power(traces, self._taps), self._taps.shape[1] - 1
@@ -93,7 +109,7 @@ class _Follower:
 
     def follow(self, traces: NDArray[np.float32], out: NDArray[np.float32]) -> None:
         self._kernels.follow_gauge_phase(
-            traces, self._taps, self._moved, self._last, self._offset, out
+            traces, self._taps, self._images, self._moved, self._last, self._offset, out
         )
         self._trace, self._phase = traces[-1:], out[-1]
 

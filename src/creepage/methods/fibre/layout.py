@@ -14,6 +14,8 @@ from creepage.core.samples import Floats, Samples
 from creepage.dsp.streams import Spool
 
 Steps = NDArray[np.float32]
+Sums = NDArray[np.complex64]
+"""Of the field times the conjugate of the field one pulse earlier, over a stretch of fibre."""
 
 FEWEST_TIMES = 64
 FAINT_ENERGY = 0.03

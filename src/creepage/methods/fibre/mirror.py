@@ -5,14 +5,15 @@ by the laser or by a source further up, a stretch's phase ripples with twice tha
 is small and stays in its stretch, whereas a source shifts the phase of all that lies beyond it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from creepage.core.samples import Floats, Samples, blocks
 from creepage.dsp.streams import Spool, frames
-from creepage.methods.fibre.layout import Zone
+from creepage.methods.fibre.layout import FEWEST_TIMES, Steps, Sums, Zone
 from creepage.methods.fibre.scan import frame_spectra
 
 _LEAK = 0.18
@@ -20,6 +21,79 @@ _LEAK = 0.18
 _LEAK_IN_A_FADE = 3.0
 """Of the light's own steps: where the image is the brighter, the phase runs backwards."""
 _LEAST_SHARE = 0.5
+_LEAST_BORNE_OUT = 0.3
+_SURE = 4.0
+"""Standard errors, by which a part of the fitted ripple must stand out to be taken away."""
+_LEAST_MISFIT = 1e-3
+_STILL = 0.97
+"""The mean resultant of twice the phase, above which it moves too little to show the ripple."""
+_LARGEST_SWING = 0.7
+"""Of the power. A larger one is more often a source within the stretch than the image."""
+
+
+def without_ripple(sums: Sums, power: Steps) -> Sums:
+    """Sums of (pulses, stretches), less the term in which the field meets its image.
+
+    That term makes a stretch's power swing as K cos(2 phase + c), which gives K and c. In the sums
+    it is K cos(phase + the phase before + c).
+    """
+    cleaned, rippling = sums.copy(), np.arange(sums.shape[1])
+    # The ripple distorts the phase that it is fitted to, so a second round does better.
+    for _ in range(2):
+        steps = np.angle(cleaned[:, rippling])
+        twice = 2 * np.cumsum(steps, axis=0)
+        swing = _swing(twice, power[:, rippling])
+        found = swing != 0
+        rippling, swing, middle = rippling[found], swing[found], (twice - steps)[:, found]
+        ripple = np.abs(swing) * np.cos(middle - np.angle(swing))
+        cleaned[:, rippling] = sums[:, rippling] - ripple * (sums[:, rippling] != 0)
+    return cleaned
+
+
+def _swing(angles: Steps, power: Steps) -> Sums:
+    from creepage.methods.fibre._kernels import moments_of
+
+    rows = np.stack([np.cos(angles), np.sin(angles), power], axis=1)
+    swing = _relative_swing(moments_of(np.ascontiguousarray(rows)), len(power))
+    level = power.mean(axis=0) / (1 + (swing.conj() * rows[:, :2].mean(axis=0).T.dot([1, 1j])).real)
+    return (swing * level).astype(np.complex64)
+
+
+def image_shares(traces: Iterable[Steps], taps: Steps) -> Steps:
+    """For each sample, the real and imaginary k with which field - k conj(field) has no image.
+
+    As the phase moves, a field with its image runs round an ellipse, on which the inverse of the
+    power goes as 1 - 2 Re(conj(k) exp(2j angle)) / (1 + |k|^2).
+    """
+    from creepage.methods.fibre._kernels import ellipse_moments
+
+    moments, pulses = np.zeros(1), 0
+    for block in traces:
+        moments, pulses = moments + ellipse_moments(block, taps), pulses + len(block)
+    swing = _relative_swing(moments, pulses)
+    shares = -swing / (1 + np.sqrt(1 - np.abs(swing) ** 2))
+    return np.array([shares.real, shares.imag], np.float32)
+
+
+def _relative_swing(moments: Floats, pulses: int) -> NDArray[np.complex128]:
+    """The fit of a value on a cosine (real) and a sine (imaginary), over its constant term.
+
+    Changes are fitted, since fading moves the level. A small movement of the phase shows only one
+    direction of the fit, so each is judged alone.
+    """
+    cos, sin, mean, cc, ss, cs, cv, sv, vv = moments.astype(np.float64) / pulses
+    lopsided = cc - ss + 2j * cs
+    axis = np.exp(0.5j * np.angle(lopsided))
+    norms = np.maximum((cc + ss + np.outer([1, -1], np.abs(lopsided))) / 2, 1e-9)
+    turned = (cv + 1j * sv) / axis
+    parts = np.array([turned.real, turned.imag]) / norms
+    explained = parts**2 * norms
+    misfit = np.maximum(vv - explained.sum(axis=0), (_LEAST_MISFIT * mean) ** 2)
+    parts *= pulses * explained > _SURE**2 * misfit
+    swing = (parts[0] + 1j * parts[1]) * axis
+    level = mean - swing.real * cos - swing.imag * sin
+    shown = (np.hypot(cos, sin) < _STILL) & (np.abs(swing) < _LARGEST_SWING * level)
+    return np.divide(swing, level, out=np.zeros_like(swing), where=shown & (pulses >= FEWEST_TIMES))
 
 
 @dataclass(frozen=True)
@@ -64,6 +138,11 @@ class Trial:
             phase = np.cumsum(np.append(reached, steps))
             reached = phase[-1]
             yield np.diff(part(2 * phase))
+
+
+def bears_out(zone: Zone, steps: Samples) -> bool:
+    """False where the steps across a zone are far smaller than its own columns promised."""
+    return bool(_rms(steps) >= _LEAST_BORNE_OUT * np.sqrt(zone.energy / zone.width))
 
 
 def _rms(steps: Samples) -> float:

@@ -8,21 +8,21 @@ between two stretches then cancels the laser's phase, and leaves the fibre betwe
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
 from creepage.core.samples import Samples, spans
 from creepage.methods.fibre.beat import beat_taps, check_beat, check_geometry, finite_rows
-from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Steps, Zone
-from creepage.methods.fibre.mirror import Trial
+from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Steps, Sums, Zone
+from creepage.methods.fibre.mirror import Trial, bears_out, without_ripple
 from creepage.methods.fibre.optics import metres_per_sample
 
-Sums = NDArray[np.complex64]
 Pair = tuple[slice | None, slice]
 """Two stretches of cells; None is the local oscillator."""
 
 _CELLS_A_GAUGE = 4
 _BASELINE_GAUGES = 3
+_LEAST_BASELINE_SAMPLES = 200
+"""The mirror image and the noise both average out over a stretch."""
 _FILTER_AS_FOR_GAUGE = 48
 """A narrow filter lets less of the mirror image in, and blurs no more than the cells do."""
 
@@ -76,8 +76,8 @@ class RawFibre(Fibre):
 
     def steps(self) -> Iterator[Steps]:
         self.brightness = np.zeros(self.columns)
-        for cells in self._cells():
-            ends = cells[:, 1:] + cells[:, :-1] if self._end == 2 else cells
+        for block in self._cells():
+            ends = without_ripple(*(x[:, 1:] + x[:, :-1] if self._end == 2 else x for x in block))
             power = np.abs(ends) + np.float32(1e-15)
             # The inverse of the noise, so that a passing fade does not look like a burst.
             weights = (1 / power[:, self._gauge :] + 1 / power[:, : -self._gauge]) ** -0.5
@@ -107,7 +107,8 @@ class RawFibre(Fibre):
             pairs[zone] = trials[3 * number]
         for zone in lasting:
             pairs[zone] = self._either_side(zone, [other for other in pairs if other is not zone])
-        return zip(pairs, self._heard(list(pairs.values())) if pairs else (), strict=True)
+        heard = zip(pairs, self._heard(list(pairs.values())) if pairs else (), strict=True)
+        return ((zone, steps) for zone, steps in heard if bears_out(zone, steps))
 
     def _trial(self, zone: Zone, stronger: Sequence[Zone]) -> tuple[Pair, Pair, Pair]:
         """Across its gauge, across its whole stretch, and the light's own phase before it."""
@@ -120,7 +121,8 @@ class RawFibre(Fibre):
         """Cells clear of the source, in which the fading pattern moves, and of its neighbours."""
         start, stop = self._occupied(zone)
         others = [other for other in others if other.energy >= FAINT_ENERGY * zone.energy]
-        reach, cells = _BASELINE_GAUGES * self._gauge, self._fields // self._cell
+        reach = max(_BASELINE_GAUGES * self._gauge, _LEAST_BASELINE_SAMPLES // self._cell)
+        cells = self._fields // self._cell
         left = max(
             [start - reach] + [self._occupied(z)[1] for z in others if z.centre < zone.centre]
         )
@@ -144,26 +146,32 @@ class RawFibre(Fibre):
         )
 
     def _heard(self, pairs: Sequence[Pair]) -> list[Samples]:
-        def total(cells: Sums, stretch: slice | None) -> Sums:
-            return cells[:, stretch].sum(axis=1) if stretch else np.ones(1, np.complex64)
+        def total(block: tuple[Sums, Steps], stretch: slice | None) -> Sums:
+            if stretch is None:
+                return np.ones(1, np.complex64)
+            return without_ripple(*(x[:, stretch].sum(axis=1, keepdims=True) for x in block))
 
         return self.tracks(
             np.column_stack(
-                [_between(total(cells, near), total(cells, far)) for near, far in pairs]
+                [_between(total(block, near), total(block, far)) for near, far in pairs]
             )
-            for cells in self._cells()
+            for block in self._cells()
         )
 
-    def _cells(self) -> Iterator[Sums]:
+    def _cells(self) -> Iterator[tuple[Sums, Steps]]:
+        """Each block's sums and powers, as pulses by cells."""
         from creepage.methods.fibre._kernels import sum_cells
 
         before = np.zeros((2, self._fields), np.float32)
         for first, last in self.blocks():
             cells = np.empty((last - first, self._fields // self._cell), np.complex64)
+            power = np.empty(cells.shape, np.float32)
             for start, stop in spans(last - first, cost=self._fields):
                 rows = finite_rows(self._traces.read(first + start, first + stop), first + start)
-                sum_cells(rows, self._taps, self._cell, before, cells[start:stop])
-            yield cells
+                sum_cells(
+                    rows, self._taps, self._cell, before, cells[start:stop], power[start:stop]
+                )
+            yield cells, power
 
 
 def _between(near: Sums, far: Sums) -> Steps:

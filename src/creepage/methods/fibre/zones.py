@@ -1,6 +1,7 @@
 """Active columns, grouped into one zone for each source."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
 from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Zone
@@ -9,7 +10,7 @@ from creepage.methods.fibre.scan import Scan, harmonic_distance
 MOST_ZONES = 100
 _SKIRT = 0.15
 """A zone reaches as far as this share of its peak."""
-_CORE = 0.3
+_CORE = 0.4
 _DYNAMIC_RANGE = 1000.0
 _LEAST_RAD = 1e-5
 _LEAST_RAW_RAD = 5e-4
@@ -67,13 +68,24 @@ def _extent(fibre: Fibre, scan: Scan, strength: Floats, claimed: np.ndarray) -> 
     return ends[0], ends[1] + 1
 
 
+def _core(strength: Floats) -> tuple[float, NDArray[np.intp]]:
+    """The source's level, and its own columns; ripple may carry a zone on far beyond them.
+
+    They are the run that lies furthest above a share of the level. Fading at a source's edge can
+    overshoot, so the level is a median, not the peak.
+    """
+    level = float(np.quantile(strength, 0.5, weights=strength**2, method="inverted_cdf"))
+    gained = np.cumsum(np.append(0, np.minimum(strength, level) - _CORE * level))
+    stop = int((gained - np.minimum.accumulate(gained)).argmax())
+    first = int(gained[:stop].argmin())
+    return level, first + np.flatnonzero(strength[first:stop] >= _CORE * level)
+
+
 def _zone(offset: int, strength: Floats, scan: Scan) -> Zone:
-    """Fading at a source's edge can overshoot, so the level is a median, not the peak."""
     noise = scan.noise[offset:]
-    level = np.quantile(strength, 0.5, weights=strength, method="inverted_cdf")
-    core = np.flatnonzero(strength >= _CORE * level)
+    level, core = _core(strength)
     centre = float(np.average(core, weights=np.minimum(strength[core], level)))
-    clear = np.flatnonzero(strength >= 0.8 * level)
+    clear = core[strength[core] >= 0.8 * min(level, strength[core].max())]
     clear = clear[noise[clear] <= 2 * np.median(noise[clear])]
     typical = int(clear[np.abs(clear - centre).argmin()])
     return Zone(
