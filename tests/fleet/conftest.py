@@ -1,10 +1,12 @@
 """Real servers on loopback: the service, PostgreSQL and Mosquitto."""
 
+import json
 import multiprocessing
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -14,14 +16,25 @@ from pathlib import Path
 import httpx
 import psycopg
 import pytest
+from paho.mqtt.publish import single
 
 from creepage.fleet.accounts import ROLES, issue_token
 from creepage.fleet.store import Store
 
+_RESERVED = []
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """On Linux it stays bound, so that no other test is given it while its server is down."""
+    probe = socket.socket()
+    probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    probe.bind(("127.0.0.1", 0))
+    port = probe.getsockname()[1]
+    if sys.platform == "linux":
+        _RESERVED.append(probe)
+    else:
+        probe.close()
+    return port
 
 
 def program(name):
@@ -59,8 +72,8 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
         self.run("pg_ctl", "start", "-w", "-l", f"{self.folder}/log", "-o", options)
 
-    def stop(self):
-        self.run("pg_ctl", "stop", "-m", "fast")
+    def stop(self, mode="fast"):
+        self.run("pg_ctl", "stop", "-m", mode)
 
     def new_database(self):
         server, name = f"postgresql://fleet@127.0.0.1:{self.port}", f"d{uuid.uuid4().hex}"
@@ -72,11 +85,17 @@ class Postgres:
 @pytest.fixture(scope="session")
 def postgres():
     program("initdb")
-    with tempfile.TemporaryDirectory() as folder:
+    # The server's own user must reach it; in memory, its many files cost no time.
+    base = "/dev/shm" if _room("/dev/shm") > 500e6 else "/tmp"
+    with tempfile.TemporaryDirectory(dir=base) as folder:
         server = Postgres(folder)
         server.start()
         yield server
-        server.stop()
+        server.stop("immediate")
+
+
+def _room(folder):
+    return shutil.disk_usage(folder).free if os.access(folder, os.W_OK) else 0
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
@@ -103,7 +122,8 @@ class Service:
 
     def start(self):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["creepage.cli.app", "creepage.fleet.service", "psycopg"])
+        ours = [f"creepage.{name}" for name in ("cli.app", "cli.terminal", "fleet.service")]
+        context.set_forkserver_preload([*ours, "psycopg", "sqlalchemy.dialects.postgresql.psycopg"])
         line = ["serve", "--data", self.folder, "--port", self.port, *self.options]
         run = f"from creepage.cli.app import app; app({list(map(str, line))})"
         self.process = context.Process(target=partial(exec, run, {}))
@@ -125,6 +145,13 @@ class Service:
 
     def add(self, name, kind="arrester", **more):
         assert self.api.post("/assets", json={"id": name, "kind": kind, **more}).is_success
+
+    def upload(self, name, files, **options):
+        """Asks again while the diagnosis takes longer than the service waits."""
+        while True:
+            reply = self.api.post(f"/assets/{name}/recordings", files=files, params=options)
+            if reply.status_code != 202:
+                return reply
 
     def _answers(self):
         assert self.process.is_alive()
@@ -150,7 +177,7 @@ def start_service(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(start_service, new_database):
-    return start_service(new_database(), ("--max-upload", 20))
+    return start_service(new_database(), ("--max-upload", 2))
 
 
 class Broker:
@@ -162,6 +189,19 @@ class Broker:
         line = [program("mosquitto"), "-c", self.config]
         self.process = subprocess.Popen(line, stderr=subprocess.DEVNULL)
         wait_for(self._listens)
+
+    def mapping(self):
+        path = self.config.with_name("mqtt.toml")
+        path.write_text(
+            f'host = "127.0.0.1"\nport = {self.port}\ntopic = "plant/#"\nkind = "arrester"\n'
+            'asset = 2\ntime = "ts"\ntime_format = "s"\n'
+            'values.resistive_current = { field = "data.ir", unit = "uA" }\n'
+        )
+        return path
+
+    def send(self, second, value, retain=False):
+        message = json.dumps({"ts": second, "data": {"ir": value}})
+        single("plant/m1", message, 1, retain, "127.0.0.1", self.port)
 
     def stop(self):
         self.process.terminate()

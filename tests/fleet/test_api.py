@@ -12,7 +12,9 @@ from urllib.parse import quote
 import httpx
 import numpy as np
 import pytest
+from io_writers import SIGNAL, write_comtrade
 
+from creepage.fleet.accounts import holder, set_user, sign_in
 from creepage.fleet.web import api, pages
 from creepage.simulate import write_dataset
 from creepage.simulate.fleet import simulate_fleet, write_fleet
@@ -70,6 +72,7 @@ def test_repeats_change_nothing_and_disagreements_are_kept(service):
     [
         ("2024-01-02", '{"resistive_current": NaN}', "finite"),
         ("2024-01-02", '{"resistive_current": true}', "number"),
+        ("2024-01-02", '{"resistive_current": null}', "no value"),
         ("2024-01-02", '{"colour": 1}', "colour"),
         ("2024-01-02", '{"humidity": 60}', "0 to 1"),
         ("01/02/2024", '{"resistive_current": 1e-4}', "ISO"),
@@ -82,6 +85,62 @@ def test_a_bad_reading_refuses_its_batch_and_stays_visible(service, time, values
     assert reply["status"] == 422 and cause in reply["error"] and "item 2" in reply["error"]
     assert service.items("/assets/bad/readings") == []
     assert service.items("/rejections")[0]["cause"] == reply["error"]
+
+
+def test_null_is_a_value_that_was_not_read(service):
+    service.add("null")
+    sent = {"time": "2024-05-01T12:00:00Z", "values": {"total_current": 1e-3, "humidity": None}}
+    service.api.post("/assets/null/readings", json=[sent])
+    assert service.items("/assets/null/readings") == [sent | {"values": {"total_current": 1e-3}}]
+
+
+@pytest.mark.parametrize("query", [{"state": "d"}, {"kind": "arresters"}])
+def test_a_mistyped_filter_is_no_empty_list(service, query):
+    assert service.api.get("/assets", params=query).status_code == 422
+
+
+def test_a_clock_that_ran_ahead_hides_no_fault(service):
+    service.add("ahead")
+    sent = monthly([100] * 12 + [260] * 4) + monthly([100] * 4, ending_days_ago=-3000)
+    service.api.post("/assets/ahead/readings", json=sent)
+    found = service.api.get("/assets/ahead/assessment").json()
+    assert found["grade"] in "DE" and found["alarm"] and "future" in found["flags"]
+    service.add("ahead-too", "insulator")
+    service.upload("ahead-too", {"file": sine_csv(0.5)}, time="2099-01-01")
+    service.upload("ahead-too", {"file": sine_csv(60)})
+    assert service.api.get("/assets/ahead-too/assessment").json()["work"]["state"] == "C"
+
+
+@pytest.mark.parametrize(("peak_ma", "before", "after"), [(0.5, "A", "none"), (60, "C", "C")])
+def test_a_dead_sensor_ends_normal_and_clears_no_fault(service, peak_ma, before, after):
+    service.add(name := f"dead-{before}", "insulator")
+    silence = "time (s),current (mA)\n" + "".join(f"{n / 5000},0\n" for n in range(5000))
+    for file, days_ago, state in ((sine_csv(peak_ma), 9, before), (silence, 2, after)):
+        time = datetime.now(UTC) - timedelta(days=days_ago)
+        assert service.upload(name, {"file": file}, time=time.isoformat()).is_success
+        assert service.api.get(f"/assets/{name}/assessment").json()["work"]["state"] == state
+
+
+def test_a_recording_of_two_files_goes_in_and_comes_out_whole(service, cli, tmp_path):
+    service.add("relay", "insulator")
+    paths = [write_comtrade(tmp_path / "Süd 1.cfg", "BINARY").with_suffix(".dat")]
+    paths += [tmp_path / "Süd 1.cfg"]
+    sent = {path.name: path.read_bytes() for path in paths}
+    files = [("file", file) for file in sent.items()]
+    assert "Süd 1.dat" in service.upload("relay", files[1:]).json()["error"]
+    kept = service.upload("relay", files).json()
+    rms = kept["findings"][0]["indicators"]["rms"]["value"]
+    assert rms == pytest.approx(SIGNAL.std(), rel=0.02)
+    bundle = zipfile.ZipFile(io.BytesIO(service.api.get(f"/recordings/{kept['id']}/file").content))
+    assert {name: bundle.read(name) for name in bundle.namelist()} == sent
+    assert cli("fleet", "import", *paths, "--asset", "relay", "--data", service.folder).code == 0
+    assert service.items("/assets/relay/recordings")[0] == kept
+
+
+def test_a_new_password_keeps_the_role(service):
+    for role in ("admin", None):
+        set_user(service.store, "bo", role, "a long password", "test")
+    assert holder(service.store, sign_in(service.store, "bo", "a long password")).role == "admin"
 
 
 def test_assessments_are_those_of_the_command(start_service, new_database, cli, tmp_path):
@@ -144,7 +203,7 @@ def test_an_alarm_reaches_the_webhook_without_following_a_redirect(service, unti
 def test_a_recording_is_diagnosed_kept_once_and_labelled(service):
     service.add("string", "insulator")
     files = {"file": ("../../<b>.csv", sine_csv(60))}
-    first = service.api.post("/assets/string/recordings", files=files).json()
+    first = service.upload("string", files).json()
     assert first["findings"][0]["indicators"]["rms"]["value"] == pytest.approx(0.06 / 2**0.5, 1e-3)
     assert service.api.post("/assets/string/recordings", files=files).json() == first
     assert service.api.get(f"/recordings/{first['id']}/file").text == sine_csv(60)
@@ -153,9 +212,7 @@ def test_a_recording_is_diagnosed_kept_once_and_labelled(service):
         (b"1\n2\n" * 999, {}, "--"),
         (sine_csv(1), {"columns": "x"}, "no option"),
     ):
-        reply = service.api.post(
-            "/assets/string/recordings", files={"file": ("x.csv", sent)}, params=query
-        )
+        reply = service.upload("string", {"file": ("x.csv", sent)}, **query)
         assert cause in reply.json()["error"] and str(service.folder) not in reply.text
     outcome = {"time": first["time"], "grade": "C", "failure_mode": "Pollution"}
     service.api.post("/assets/string/outcomes", json=outcome)
@@ -169,7 +226,7 @@ def test_an_attached_model_answers_beside_the_grade(start_service, cli, tmp_path
     assert cli("train", tmp_path / "set", "--out", tmp_path / "m.model").code == 0
     service.add("a")
     service.api.put("/models/arrester", files={"file": (tmp_path / "m.model").read_bytes()})
-    reply = service.api.post("/assets/a/recordings", files={"file": files[0].read_bytes()})
+    reply = service.upload("a", {"file": files[0].read_bytes()})
     (finding,) = reply.json()["findings"]
     (expected,) = cli(
         "diagnose", "arrester", files[0], "--model", tmp_path / "m.model", "--json"
@@ -202,12 +259,10 @@ def test_every_route_refuses_strangers_and_low_roles(service):
 
 
 def test_limits_and_forgeries(service):
-    from creepage.fleet.accounts import set_user
-
     set_user(service.store, "ann", "admin", "a long password", "test")
     assert service.api.get("/health", headers={"Host": "other.invalid"}).status_code == 400
     assert (
-        service.api.post("/assets/x/recordings", files={"file": bytes(21 * 10**6)}).status_code
+        service.api.post("/assets/x/recordings", files={"file": bytes(2 * 10**6 + 1)}).status_code
         == 413
     )
     assert service.api.put("/models/stator", files={"file": b"no model"}).status_code == 422

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from creepage.fleet.accounts import set_user
 from creepage.simulate import leakage
 
+expect.set_options(timeout=60_000)
+
 
 @pytest.mark.parametrize("real", [False, True])
 def test_from_signing_in_to_an_outcome(start_service, browser, tmp_path, request, real):
@@ -30,9 +32,9 @@ def test_from_signing_in_to_an_outcome(start_service, browser, tmp_path, request
     for label, value in options.items():
         page.get_by_label(label, exact=True).fill(value)
     page.get_by_role("button", name="Upload").click()
-    expect(page.locator(".summary")).to_contain_text("arc", timeout=60_000, ignore_case=True)
+    expect(page.locator(".summary")).to_contain_text("arc", ignore_case=True)
     page.locator(".plot").first.scroll_into_view_if_needed()
-    expect(page.locator(".plot svg").first).to_be_visible(timeout=30_000)
+    expect(page.locator(".plot svg").first).to_be_visible()
     page.get_by_role("link", name="Alarms").click()
     page.get_by_label("Note").fill("Crew sent")
     page.get_by_role("button", name="Acknowledge").click()

@@ -6,18 +6,18 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from paho.mqtt.publish import single
 
 from creepage.core.errors import InputError
-from creepage.fleet import grading, schema
+from creepage.fleet import grading, schema, watching
 from creepage.fleet.clock import DAY, iso
 from creepage.fleet.errors import StorageError
 from creepage.fleet.importing import Importer
@@ -40,7 +40,9 @@ def test_twenty_kills_lose_and_double_nothing(start_service, new_database):
     service, done = start_service(new_database()), 0
     service.add("a")
     for kill in range(20):
-        killer = threading.Timer(0.02 + 0.004 * kill, service.kill)
+        assert service.api.post("/assets/a/readings", json=batch(done)).is_success
+        done += 1
+        killer = threading.Timer(0.002 * kill, service.kill)
         killer.start()
         with pytest.raises(httpx.TransportError):
             while True:
@@ -50,7 +52,7 @@ def test_twenty_kills_lose_and_double_nothing(start_service, new_database):
         assert len(service.store.rows(sa.select(schema.readings))) in (20 * done, 20 * done + 20)
         service.start()
     service.api.post("/assets/a/readings", json=batch(done))
-    assert done and service.items("/assets/a/readings") == batch(0, 20 * done + 20)
+    assert service.items("/assets/a/readings") == batch(0, 20 * done + 20)
 
 
 def test_unfinished_work_resumes_and_a_backup_restores(service, new_database, cli, tmp_path, until):
@@ -77,13 +79,46 @@ def test_unfinished_work_resumes_and_a_backup_restores(service, new_database, cl
     assert "damaged" in cli(*line).stderr
 
 
-def test_a_database_restart_gives_a_clear_error_and_recovers(start_service, postgres):
+def test_every_way_in_outlives_a_database_crash(start_service, postgres, broker, tmp_path, until):
+    service = start_service(postgres.new_database(), ("--mqtt", broker.mapping()))
+    service.add("a")
+    broker.send(1, 120, retain=True)
+    until(lambda: service.api.get("/assets/m1/readings").json().get("items"))
+    (drop := tmp_path / "drop").mkdir()
+    (drop / "round.csv").write_text("asset,time,total_current (uA)\nx,2024-01-01,800\n")
+    watcher = Watcher(Importer(service.store, "test"), drop, 0)
+    postgres.stop("immediate")
+    try:
+        broker.send(2, 130)
+        for reply in (
+            service.api.post("/assets/a/readings", json=batch(0)),
+            service.api.post("/assets/a/recordings", files={"file": b"1\n2\n"}),
+            service.api.get("/health"),
+            service.api.get(service.address),
+        ):
+            assert reply.status_code == 503 and "not available" in reply.text
+        assert isinstance(until(lambda: list(watcher.sweep()))[0][1], StorageError)
+    finally:
+        postgres.start()
+    assert service.api.post("/assets/a/readings", json=batch(0)).json()["stored"] == 20
+    assert until(lambda: list(watcher.sweep()))[0][1].startswith("1 reading(s) stored")
+    until(lambda: len(service.items("/assets/m1/readings")) == 2)
+
+
+def test_a_full_disk_under_postgresql_stores_nothing_and_recovers(start_service, postgres):
     service = start_service(postgres.new_database())
     service.add("a")
-    postgres.stop()
+    # The server's own words for a full disk, at the last statement of the transaction.
+    with service.store.writing() as db:
+        db.exec_driver_sql(
+            "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+            "RAISE 'could not extend file: No space left on device' USING ERRCODE = 'disk_full'; "
+            "END $$; CREATE TRIGGER no_room BEFORE INSERT ON changes EXECUTE FUNCTION no_room()"
+        )
     refused = service.api.post("/assets/a/readings", json=batch(0)).json()
-    postgres.start()
-    assert refused["status"] == 503 and "not available" in refused["error"]
+    assert refused["status"] == 507 and "The disk is full" in refused["error"]
+    with service.store.writing() as db:
+        db.exec_driver_sql("DROP FUNCTION no_room CASCADE")
     assert service.api.post("/assets/a/readings", json=batch(0)).json()["stored"] == 20
 
 
@@ -149,13 +184,14 @@ def test_a_write_during_grading_is_not_overlooked(first_format, monkeypatch):
     assert json.loads(result_of(first_format, "T1-A"))["last_reading"] == "2024-04-01"
 
 
-def test_a_half_written_file_waits(tmp_path):
+def test_a_half_written_file_waits(tmp_path, monkeypatch):
     store, drop = Store(tmp_path / "data"), tmp_path / "drop"
     drop.mkdir()
-    watcher = Watcher(Importer(store, "test"), drop, 0.2)
+    watcher = Watcher(Importer(store, "test"), drop, 1)
+    monkeypatch.setattr(watching, "time", SimpleNamespace(monotonic=count().__next__))
 
     def sweeps():
-        return [r for _ in range(3) for r in (time.sleep(0.15) or list(watcher.sweep()))]
+        return [r for _ in range(3) for r in watcher.sweep()]
 
     text = "asset,time,total_current (uA)\nx,2024-01-01,800\nx,2024-02-01,810\n"
     (drop / "round.csv").write_text(text[:-2])
@@ -168,18 +204,8 @@ def test_a_half_written_file_waits(tmp_path):
     assert "eight" in store.rows(sa.select(schema.rejections))[0].cause
 
 
-def test_mqtt_survives_restarts_of_both_sides(start_service, broker, tmp_path, until):
-    mapping = tmp_path / "mqtt.toml"
-    mapping.write_text(
-        f'host = "127.0.0.1"\nport = {broker.port}\ntopic = "plant/#"\nkind = "arrester"\n'
-        'asset = 2\ntime = "ts"\ntime_format = "s"\n'
-        'values.resistive_current = { field = "data.ir", unit = "uA" }\n'
-    )
-    service = start_service(options=("--mqtt", mapping))
-
-    def send(second, value, retain=False):
-        message = json.dumps({"ts": second, "data": {"ir": value}})
-        single("plant/m1", message, 1, retain, "127.0.0.1", broker.port)
+def test_mqtt_survives_restarts_of_both_sides(start_service, broker, until):
+    service, send = start_service(options=("--mqtt", broker.mapping())), broker.send
 
     def stored():
         items = service.api.get("/assets/m1/readings").json().get("items", [])
