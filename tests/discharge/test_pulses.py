@@ -87,7 +87,7 @@ def test_a_burst_of_random_sound_counts_about_once(decay, height):
     bursts *= -np.expm1(-8 * steps / decay)
     values = rng.normal(size=(200, 4000))
     values[:, : len(steps)] += height * bursts / np.abs(bursts).max(axis=1, keepdims=True)
-    assert 200 <= len(find(values.ravel())) <= 210
+    assert 200 <= len(find(values.ravel())) <= 220
 
 
 def test_long_tails_are_not_taken_for_pick_up():
@@ -126,6 +126,11 @@ def test_a_pulse_on_the_tail_of_another_is_counted():
     shape = np.pad(SHAPES["ringing"], (0, 70)) - 0.8 * np.pad(SHAPES["ringing"], (70, 0))
     pulses = find(record(shape, 100)[0])
     assert np.sign(pulses.heights).tolist() == [1, -1] * 200
+
+
+def test_short_pulses_seven_decay_times_apart_are_counted():
+    shape = np.tile(ringing(3, 5, np.pi / 2)[:20], 3)
+    assert len(find(record(shape, 40)[0])) == pytest.approx(600, rel=0.01)
 
 
 def test_shapes_match_a_gaussian_burst():

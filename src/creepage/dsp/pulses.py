@@ -26,6 +26,8 @@ _LONGEST_PAUSE = 8192
 _LONGEST_PULSE = 1 << 20
 _LEAST_LEVEL = 1e-18
 """Its square is about the least that single precision holds."""
+_SHORT_PAUSE = 12
+"""A burst of random sound stays low for so few samples by chance."""
 _PROBES = np.array([32 * n + n * n * 19 % 32 for n in range(32)])
 """Where a pause is sampled, in 1024ths: unevenly, so as not to keep time with any ringing."""
 _QUIET = (2 / THRESHOLD_RATIO) ** 2
@@ -115,7 +117,7 @@ def _join(values: Floats, at: Indices, level: float) -> Indices:
 
 def _quiet(values: Floats, lasts: Indices, pauses: Indices, level: float) -> NDArray[np.bool_]:
     """Whether each pause is mere noise, and around a short one all that is under the threshold."""
-    spans = np.maximum(pauses, len(_PROBES))
+    spans = np.where(pauses < _SHORT_PAUSE, len(_PROBES), pauses)
     places = _PROBES[:, None] * spans
     places >>= 10
     places += lasts + 1 + (pauses - spans) // 2
