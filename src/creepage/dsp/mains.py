@@ -70,7 +70,10 @@ def voltage_reference(recording: Recording) -> Reference:
         search = Search(nominal_hz=recording.mains_hz)
         mains = track_mains(voltage.samples, voltage.rate_hz, search)
     if mains is None:
-        text = "The voltage channel holds no mains (DC, or a dead probe), so it gives no phase."
+        text = (
+            "The voltage channel holds no mains (DC, a dead probe, or a wrong --rate or --mains), "
+            "so it gives no phase."
+        )
         return Reference(None, None, {"no_ac_voltage": text})
     flags = {f"voltage_{flag}": f"Voltage channel: {text}" for flag, text in voltage.flags.items()}
     return Reference(replace(mains, from_voltage=True), voltage, flags)
