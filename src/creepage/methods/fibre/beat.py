@@ -11,6 +11,7 @@ from creepage.core.samples import Samples
 from creepage.core.units import format_quantity
 
 _FEWEST_SAMPLES = 4
+_LEAST_CONTRAST = 1.6
 
 
 def check_geometry(samples: int, rate_hz: float, beat_hz: float, gauge_samples: int) -> None:
@@ -48,6 +49,17 @@ def check_beat(traces: Samples, rate_hz: float, beat_hz: float) -> None:
             f"The traces hold no beat at {format_quantity(beat_hz, 'Hz')}; they are strongest "
             f"near {format_quantity(found * rate_hz, 'Hz', 2)}. Check --beat and --rate."
         )
+
+
+def is_smeared(traces: Samples, cycles: float) -> bool:
+    """True where the band round the beat holds hardly more power than the rest."""
+    rows = finite_rows(traces.read(0, min(len(traces), 16)), 0).astype(np.float64)
+    power = np.mean(np.abs(np.fft.rfft(rows)) ** 2, axis=0)
+    frequencies = np.fft.rfftfreq(rows.shape[1])
+    near = np.abs(frequencies - cycles) <= max(min(0.06, cycles / 2), 1 / rows.shape[1])
+    # The detector's own intensity fills the lowest frequencies.
+    rest = ~near & (frequencies > cycles / 4)
+    return bool(rest.any() and power[near].mean() < _LEAST_CONTRAST * power[rest].mean())
 
 
 def _beat_among(rows: NDArray[np.float32], expected: float) -> float | None:

@@ -44,6 +44,11 @@ class Zone:
     def width(self) -> int:
         return self.last - self.first + 1
 
+    @property
+    def level(self) -> float:
+        """The RMS of its steps, less their noise."""
+        return float(np.sqrt(self.energy / self.width))
+
 
 @dataclass(kw_only=True, eq=False)
 class Fibre(ABC):
@@ -60,6 +65,8 @@ class Fibre(ABC):
     """Set where the columns are separate sensors, not neighbouring stretches."""
     brightness: Floats | None = None
     """Of each column of raw traces, after a pass of `steps`: its noise goes as the inverse."""
+    smeared: bool = False
+    """True for raw traces in which no beat stands out, so that phase and image are one."""
     raw: bool = False
     """True for beat traces, whose brightness shows where they fade."""
 

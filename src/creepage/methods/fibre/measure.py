@@ -31,6 +31,7 @@ INDICATORS = {
     **dict.fromkeys(("level", "noise"), ("rad",)),
 }
 _MOST_WATERFALLS = 4
+_FAST_STEP_RAD = 0.75 * np.pi
 _LOCKED_NOTE = "1 where the sound follows the mains"
 
 
@@ -50,6 +51,10 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     if not scanned.live.any():
         reason = "The phase is random all along the fibre, as when no light returns."
         return [_refusal("no_light", reason, CHECK_FIBRE)]
+    if fibre.smeared:
+        reason = "No beat stands out in the traces, so the phase cannot be told from its negative."
+        remedy = "Check --beat and --rate; a probe pulse must span several cycles of the beat."
+        return [_refusal("no_beat", reason, remedy)]
 
     covered = coverage(fibre, scanned, opened.group_index)
     references = References.of(opened.beside)
@@ -116,9 +121,9 @@ def _located(
     flags, reasons = dict(verdict.flags), verdict.reasons
     if locked:
         reasons += ("Sound gives no charge in pC; only its trend at one sensor shows severity.",)
-    if fibre.raw and sound.largest_step > 0.97 * np.pi:
+    if fibre.raw and sound.largest_step > _FAST_STEP_RAD:
         flags["phase_too_fast"] = (
-            "The phase changes by about pi between probe pulses, beyond which it cannot be "
+            "The phase changes by nearly pi between probe pulses, beyond which it cannot be "
             "followed: amplitude and frequency may be wrong. Probe faster, or wind less fibre."
         )
     if fibre.raw and (zone.first == 0 or zone.last == fibre.columns - 1):

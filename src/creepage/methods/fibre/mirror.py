@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from creepage.core.samples import Floats, Samples, blocks
 from creepage.dsp.streams import Spool, frames
 from creepage.methods.fibre.layout import FEWEST_TIMES, Steps, Sums, Zone
-from creepage.methods.fibre.scan import frame_spectra
+from creepage.methods.fibre.scan import frame_spectra, step_gain
 
 _LEAK = 0.18
 """The largest ripple over a long stretch of fibre, in radians."""
 _LEAK_IN_A_FADE = 3.0
 """Of the light's own steps: where the image is the brighter, the phase runs backwards."""
 _LEAST_SHARE = 0.5
+_CLEAR_OF_NOISE = 4.0
 _LEAST_BORNE_OUT = 0.3
 _SURE = 4.0
 """Standard errors, by which a part of the fitted ripple must stand out to be taken away."""
@@ -121,16 +122,17 @@ class Trial:
             weight, count = weight + weights.sum(), count + len(weights)
         weighted /= weight or 1
         # A line stands out from the other bins, a burst from the other frames.
-        floors = np.median(weighted, axis=1, keepdims=True) if peaked else plain / count
-        excess = np.maximum(weighted - floors, 0)
+        excess = _peaks(weighted, length) if peaked else np.maximum(weighted - plain / count, 0)
         own, shared, leaked = excess @ excess[0]
         # At an end of the fibre there is little of it to average the ripple over.
         leak = 2 * _LEAK if at_an_end else _LEAK
+        if _rms(self.across) < _LEAST_BORNE_OUT * self.zone.level:
+            return False
         return bool(shared >= _LEAST_SHARE * own and shared**2 > leak**2 * leaked * own)
 
     def exceeds_any_ripple(self) -> bool:
-        """For a disturbance that stretches no fibre overall, such as a push beside a pull."""
-        return _rms(self.gauge) > _LEAK_IN_A_FADE * _rms(self.light) + _rms(self.across)
+        """For a disturbance that stretches no fibre overall, or is too fast to follow."""
+        return self.zone.level > _LEAK_IN_A_FADE * _rms(self.light)
 
     def _ripple(self, part: np.ufunc) -> Iterator[Floats]:
         reached = 0.0
@@ -140,9 +142,12 @@ class Trial:
             yield np.diff(part(2 * phase))
 
 
-def bears_out(zone: Zone, steps: Samples) -> bool:
-    """False where the steps across a zone are far smaller than its own columns promised."""
-    return bool(_rms(steps) >= _LEAST_BORNE_OUT * np.sqrt(zone.energy / zone.width))
+def _peaks(powers: Floats, frame: int) -> Floats:
+    """Spectra of steps less their noise; only where the first has peaks, if it has any."""
+    gain = np.maximum(step_gain(frame), 1e-9)
+    floors = gain * np.median(powers / gain, axis=1, keepdims=True)
+    clear = (powers[0] > _CLEAR_OF_NOISE * floors[0]) & (np.arange(len(gain)) > 1)
+    return np.maximum(powers - floors, 0) * (clear if clear.any() else 1)
 
 
 def _rms(steps: Samples) -> float:

@@ -5,21 +5,28 @@ the scatterers' random phase. Sums of these over a stretch are led by its bright
 between two stretches then cancels the laser's phase, and leaves the fibre between them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from creepage.core.errors import InputError
 from creepage.core.samples import Samples, spans
-from creepage.methods.fibre.beat import beat_taps, check_beat, check_geometry, finite_rows
+from creepage.methods.fibre.beat import (
+    beat_taps,
+    check_beat,
+    check_geometry,
+    finite_rows,
+    is_smeared,
+)
 from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Steps, Sums, Zone
-from creepage.methods.fibre.mirror import Trial, bears_out, without_ripple
+from creepage.methods.fibre.mirror import Trial, without_ripple
 from creepage.methods.fibre.optics import metres_per_sample
 
 Pair = tuple[slice | None, slice]
 """Two stretches of cells; None is the local oscillator."""
 
 _CELLS_A_GAUGE = 4
+_STRONG_ENERGY = 0.5
 _BASELINE_GAUGES = 3
 _LEAST_BASELINE_SAMPLES = 200
 """The mirror image and the noise both average out over a stretch."""
@@ -71,6 +78,7 @@ class RawFibre(Fibre):
             positions_m=middles * step_m,
             gauge_columns=self._gauge,
             length_m=len(first) * step_m,
+            smeared=is_smeared(traces, beat_hz / rate_hz),
             raw=True,
         )
 
@@ -88,36 +96,40 @@ class RawFibre(Fibre):
 
     def listen(self, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Samples]]:
         """From the fibre before each source to the fibre after it."""
-        trials = [
-            pair
-            for number, zone in enumerate(zones)
-            for pair in self._trial(zone, stronger=zones[:number])
-        ]
-        tracks = self._heard(trials)
-        lasting: list[Zone] = []
-        pairs: dict[Zone, Pair] = {}
-        for number, zone in enumerate(zones):
-            trial = Trial(zone, *tracks[3 * number : 3 * number + 3])
-            if any(abs(zone.centre - other.centre) < self._gauge for other in pairs):
-                continue
-            if trial.lasts(at_an_end=min(zone.first, self.columns - zone.last) < self._gauge):
-                lasting.append(zone)
-            elif not trial.exceeds_any_ripple():
-                continue
-            pairs[zone] = trials[3 * number]
-        for zone in lasting:
-            pairs[zone] = self._either_side(zone, [other for other in pairs if other is not zone])
-        heard = zip(pairs, self._heard(list(pairs.values())) if pairs else (), strict=True)
-        return ((zone, steps) for zone, steps in heard if bears_out(zone, steps))
+        # A source beside a strong one may undo its shift, so each of the strong bounds the others.
+        strong = [zone for zone in zones if zone.energy >= _STRONG_ENERGY * zones[0].energy]
+        trials = self._trials(
+            {zone: {*zones[:number], *strong} - {zone} for number, zone in enumerate(zones)}
+        )
+        kept: list[Zone] = []
+        for trial in trials:
+            if all(abs(trial.zone.centre - other.centre) >= self._gauge for other in kept) and (
+                self._lasts(trial) or trial.exceeds_any_ripple()
+            ):
+                kept.append(trial.zone)
+        # Rid of the false neighbours, each has longer stretches, and so a stricter trial.
+        for trial in self._trials({zone: set(kept) - {zone} for zone in kept}):
+            if self._lasts(trial):
+                yield trial.zone, trial.across
+            elif trial.exceeds_any_ripple():
+                yield trial.zone, trial.gauge
 
-    def _trial(self, zone: Zone, stronger: Sequence[Zone]) -> tuple[Pair, Pair, Pair]:
-        """Across its gauge, across its whole stretch, and the light's own phase before it."""
-        near = slice(zone.typical, zone.typical + self._end)
-        far = slice(near.start + self._gauge, near.stop + self._gauge)
-        before, after = self._either_side(zone, stronger)
-        return (near, far), (before, after), (None, before)
+    def _lasts(self, trial: Trial) -> bool:
+        zone = trial.zone
+        return trial.lasts(at_an_end=min(zone.first, self.columns - zone.last) < self._gauge)
 
-    def _either_side(self, zone: Zone, others: Sequence[Zone]) -> tuple[slice, slice]:
+    def _trials(self, neighbours: Mapping[Zone, Collection[Zone]]) -> list[Trial]:
+        """Across each zone's gauge, across its whole stretch, and the light's phase before it."""
+        pairs: list[Pair] = []
+        for zone, others in neighbours.items():
+            near = slice(zone.typical, zone.typical + self._end)
+            far = slice(near.start + self._gauge, near.stop + self._gauge)
+            before, after = self._either_side(zone, others)
+            pairs += [(near, far), (before, after), (None, before)]
+        tracks = self._heard(pairs) if pairs else []
+        return [Trial(zone, *tracks[3 * n : 3 * n + 3]) for n, zone in enumerate(neighbours)]
+
+    def _either_side(self, zone: Zone, others: Collection[Zone]) -> tuple[slice, slice]:
         """Cells clear of the source, in which the fading pattern moves, and of its neighbours."""
         start, stop = self._occupied(zone)
         others = [other for other in others if other.energy >= FAINT_ENERGY * zone.energy]
