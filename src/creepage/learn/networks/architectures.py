@@ -21,7 +21,9 @@ class LeakageNetwork(nn.Module):
         super().__init__()
         layers: list[nn.Module] = []
         for into, out in pairwise((1, 32, 32, 64, 64, 128, 128)):
-            layers += [_convolution(into, out, 3), nn.BatchNorm2d(out), nn.ReLU(inplace=True)]
+            # Its statistics must keep up when an epoch has only a few steps.
+            norm = nn.BatchNorm2d(out, momentum=0.3)
+            layers += [_convolution(into, out, 3), norm, nn.ReLU(inplace=True)]
         self.cnn = nn.Sequential(*layers) if cnn else None
         gate = nn.Sequential(nn.Linear(128, 8), nn.ReLU(), nn.Linear(8, 128), nn.Sigmoid())
         self.excitation = gate if excitation else None

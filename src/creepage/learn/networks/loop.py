@@ -117,7 +117,7 @@ def _train_epoch(
     device = next(network.train().parameters()).device
     rows, labels = _tensor(examples.rows), torch.from_numpy(examples.labels)
     weights = _tensor(examples.weights / examples.weights.mean())
-    size = schedule.batch or min(max(len(rows) // 12, 4), 32)
+    size = schedule.batch or min(max(len(rows) // 6, 4), 32)
     batches = torch.randperm(len(rows)).tensor_split(math.ceil(len(rows) / size))
     total = torch.zeros((), device=device)
     for step, batch in enumerate(batches):

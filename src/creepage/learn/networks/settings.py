@@ -31,8 +31,8 @@ class Schedule(Section):
 
     epochs: int = Field(default=30, ge=1, le=100_000)
     batch: PositiveInt | None = None
-    """By default a twelfth of the windows, from 4 to 32."""
-    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    """By default a sixth of the windows, from 4 to 32."""
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
     halve_every: PositiveInt | None = None
     """Epochs. Without it the rate rises for a tenth of the steps, then falls as a cosine."""
     patience: PositiveInt | None = None

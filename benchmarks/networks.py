@@ -1,0 +1,123 @@
+"""Both networks against eager PyTorch on one thread: answering, and training."""
+
+import time
+from functools import partial
+
+import numpy as np
+import torch
+from harness import Result, best_time
+
+from creepage.learn.audit import audit_dataset
+from creepage.learn.dataset import load_dataset
+from creepage.learn.holdout import plan_holdout
+from creepage.learn.learner import fit_features
+from creepage.learn.networks import loop
+from creepage.learn.networks.architectures import build
+from creepage.learn.networks.export import to_onnx
+from creepage.learn.networks.fitting import quantised_if_as_good
+from creepage.learn.networks.runtime import network_of
+from creepage.learn.networks.settings import Schedule
+from creepage.learn.recipes import NAMED
+from creepage.learn.windows import fit_to_data, gather_rows
+from creepage.simulate import write_dataset
+
+PEER_LIMIT_S = 90
+
+
+def run(folder, scale):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield from _leakage(folder / "discs", scale)
+        yield from _fibre(folder / "bars", scale)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _leakage(folder, scale):
+    write_dataset("disc-string", folder, specimens=max(1, round(2 * scale)))
+    recipe = NAMED["cnn-bilstm-se"]
+    learning, validation = _examples(folder, recipe)
+    schedule = Schedule(epochs=max(1, round(Schedule().epochs * scale)))
+    loop.fit(recipe.classifier, Schedule(epochs=1), 0, validation, validation)  # Loads the rest.
+    times = [time.perf_counter()]
+    fitted = loop.fit(
+        recipe.classifier,
+        schedule,
+        0,
+        learning,
+        validation,
+        on_epoch=lambda: times.append(time.perf_counter()),
+    )
+    yield from _inference(recipe.name, fitted.network, learning, validation, goal=4)
+    target = fitted.curves[fitted.kept_epoch - 1, 2]
+    peer_s, epochs, best = _papers_schedule(learning, validation, target, PEER_LIMIT_S * scale)
+    peer = f"the paper's schedule in eager PyTorch, {epochs} epochs"
+    if best < target:
+        peer += f", stopped short at {best:.1%}"
+    first = 1 + int(np.argmax(fitted.curves[:, 2] >= target))
+    work = f"Training {recipe.name} until it first scores {target:.1%} on validation"
+    yield Result(work, times[first] - times[0], peer, peer_s, 3)
+    yield Result("the same, to the end of our schedule", times[-1] - times[0], "as above", peer_s)
+
+
+def _fibre(folder, scale):
+    """On the paper's input, every sample of five cycles, which both sides get."""
+    write_dataset("stator-bar", folder, specimens=3)
+    recipe = NAMED["transformer-cnn-lstm-paper"]
+    learning, validation = _examples(folder, recipe)
+    schedule = Schedule(epochs=max(1, round(10 * scale)))
+    network = loop.fit(recipe.classifier, schedule, 0, learning, validation).network
+    yield from _inference(recipe.name, network, learning, validation, goal=2)
+
+
+def _examples(folder, recipe):
+    holdout = plan_holdout(audit_dataset(load_dataset(folder)), seed=0)
+    recipe = fit_to_data(recipe, holdout)
+    rows = gather_rows(holdout, [recipe], 1, lambda: None)[recipe.windows_key]
+    aside = holdout.folds[rows.owners] == 0
+    features = fit_features(recipe, rows.of(holdout.folds != 0), seed=0)[0]
+    labels = holdout.labels[rows.owners]
+    examples = loop.Examples(features(rows).values, labels, 1 / np.bincount(labels)[labels])
+    return examples.of(~aside), examples.of(aside)
+
+
+def _inference(name, network, learning, validation, goal):
+    """Quantised only if it passes the check that `train` applies."""
+    model = to_onnx(network, learning.rows.shape[1])
+    smaller = quantised_if_as_good(model, learning.rows, validation)
+    scorer, rows = network_of(smaller or model), learning.rows[:32]
+    for size, how in ((1, "one at a time"), (16, "16 at a time")):
+        batches = [rows[start : start + size] for start in range(0, len(rows), size)]
+        ours_s = best_time(partial(_each, scorer.scores, batches))
+        with torch.inference_mode():
+            peer_s = best_time(partial(_each, network, [*map(torch.from_numpy, batches)]))
+        work = f"{name} in {'int8' if smaller else 'float'}, {len(rows)} windows, {how}"
+        yield Result(work, ours_s, "eager PyTorch", peer_s, goal)
+
+
+def _each(function, batches):
+    for batch in batches:
+        function(batch)
+
+
+def _papers_schedule(learning, validation, target, limit_s):
+    """A plain loop on the same rows, stopped the moment that it first matches our accuracy."""
+    torch.manual_seed(0)
+    network = build("cnn_bilstm_se", int(learning.labels.max()) + 1)
+    optimiser = torch.optim.Adam(network.parameters(), 3e-4)
+    halving = torch.optim.lr_scheduler.StepLR(optimiser, 50, 0.5)
+    counts = np.bincount(learning.labels)
+    loss = torch.nn.CrossEntropyLoss(torch.tensor(np.median(counts) / counts).float())
+    rows, labels = torch.from_numpy(learning.rows), torch.from_numpy(learning.labels)
+    start, epochs, best = time.perf_counter(), 0, -1
+    while best < target and epochs < 250 and time.perf_counter() - start < limit_s:
+        network.train()
+        for batch in torch.randperm(len(rows)).split(128):
+            optimiser.zero_grad()
+            loss(network(rows[batch]), labels[batch]).backward()
+            optimiser.step()
+        halving.step()
+        epochs += 1
+        best = max(best, validation.accuracy(loop.answers(network, validation.rows)))
+    return time.perf_counter() - start, epochs, best
