@@ -128,6 +128,8 @@ def test_a_recording_of_two_files_goes_in_and_comes_out_whole(service, cli, tmp_
     sent = {path.name: path.read_bytes() for path in paths}
     files = [("file", file) for file in sent.items()]
     assert "Süd 1.dat" in service.upload("relay", files[1:]).json()["error"]
+    (rejected,) = service.items("/assets/relay/recordings")
+    assert "Süd 1.dat" in service.api.get(f"{service.address}/recordings/{rejected['id']}").text
     kept = service.upload("relay", files).json()
     rms = kept["findings"][0]["indicators"]["rms"]["value"]
     assert rms == pytest.approx(SIGNAL.std(), rel=0.02)
@@ -135,6 +137,17 @@ def test_a_recording_of_two_files_goes_in_and_comes_out_whole(service, cli, tmp_
     assert {name: bundle.read(name) for name in bundle.namelist()} == sent
     assert cli("fleet", "import", *paths, "--asset", "relay", "--data", service.folder).code == 0
     assert service.items("/assets/relay/recordings")[0] == kept
+
+
+def test_the_list_names_a_fault_that_only_an_inspection_found(start_service):
+    service = start_service()
+    service.add("cracked")
+    service.api.post("/assets/cracked/readings", json=(sent := monthly([100] * 6)))
+    for replaced in (False, True):
+        outcome = {"time": sent[-1]["time"], "grade": "D", "replaced": replaced}
+        service.api.post("/assets/cracked/outcomes", json=outcome)
+        (listed,) = service.items("/assets", search="cracked")
+        assert ("found D" in listed["work"]["summary"]) is not replaced
 
 
 def test_a_new_password_keeps_the_role(service):

@@ -127,6 +127,10 @@ def _row(member: Member, assessment: Assessment, diagnosed: list[Any], longest: 
     found = Grade(finding.grade) if finding and finding.grade else None
     if finding and (not member.bodies or (found and urgency(found) > urgency(grade))):
         grade, summary, action = found, f"{finding.name}: {finding.summary}", finding.action
+    # The flag is set only by an outcome of the unit that is now in service.
+    inspected = member.outcomes[-1] if "inspected" in assessment.flags else None
+    if inspected and not inspected.replaced and inspected.grade > (grade or Grade.A):
+        summary = f"An inspection on {iso(inspected.time)[:10]} found {inspected.grade}. {summary}"
     state = grade.value if grade else "none"
     if stale and grade is Grade.A:
         grade, state, action = None, "stale", "Find out why it has stopped reporting; read it."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from itertools import chain
 from typing import Any, NotRequired
 
 import sqlalchemy as sa
@@ -22,7 +23,7 @@ REPLACED = "replaced"
 Row = tuple[int, int, str]
 """An asset's key, a time and a body."""
 
-_SQLITE_INSERT = "INSERT OR IGNORE INTO readings (asset, time, body) VALUES (?, ?, ?)"
+_SQLITE_INSERT = "INSERT OR IGNORE INTO readings (asset, time, body) VALUES "
 _POSTGRES_INSERT = (
     "INSERT INTO readings (asset, time, body) "
     "SELECT * FROM unnest(%b::int[], %b::bigint[], %b::text[]) ON CONFLICT DO NOTHING"
@@ -99,11 +100,9 @@ def insert_rows(
     """Two readings of one time that differ are both kept, and named in the answer."""
     if not rows:
         return {"stored": 0, "repeated": 0, "conflicts": []}
-    columns = tuple(map(list, zip(*rows, strict=True)))
-    statement, given = (_SQLITE_INSERT, rows) if store.is_sqlite else (_POSTGRES_INSERT, columns)
-    stored = db.exec_driver_sql(statement, given, {"preserve_rowcount": True}).rowcount
+    stored, times = _insert_new(store, db, rows), [row[1] for row in rows]
     names = {row.key: name for name, row in known.items()}
-    span = {"first": min(columns[1]), "last": max(columns[1])}
+    span = {"first": min(times), "last": max(times)}
     disputed = [
         (key, time)
         for keys in parts(list(names))
@@ -132,6 +131,17 @@ def remove_readings(store: Store, asset: Any, time: int, who: str) -> int:
             touch(db, [asset.sisters])
             record(db, who, f"removed from {asset.id} at {iso(time)}: {', '.join(bodies)}")
     return len(bodies)
+
+
+def _insert_new(store: Store, db: sa.Connection, rows: list[Row]) -> int:
+    """Many rows in each statement: a statement for each row takes twice as long."""
+    run = partial(db.exec_driver_sql, execution_options={"preserve_rowcount": True})
+    if not store.is_sqlite:
+        return run(_POSTGRES_INSERT, tuple(map(list, zip(*rows, strict=True)))).rowcount
+    return sum(
+        run(_SQLITE_INSERT + ",".join(["(?,?,?)"] * len(part)), tuple(chain(*part))).rowcount
+        for part in parts(rows, 250)
+    )
 
 
 def _layout(rules: HistoryRules, *names: str) -> list[tuple[str, str]]:
