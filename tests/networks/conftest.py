@@ -11,13 +11,13 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def currents(tmp_path_factory):
-    """Half a second at 2 kHz; the classes differ in their third harmonic."""
+    """Half a second at 2 kHz; the classes differ in their third harmonic and noise."""
     folder, random = tmp_path_factory.mktemp("currents"), np.random.default_rng(0)
-    for label, third in {"clean": 0, "distorted": 0.5}.items():
+    for label, (third, noise) in {"clean": (0, 0.03), "distorted": (1, 0.2)}.items():
         (folder / label).mkdir()
         for number in range(4):
-            phase = 2 * np.pi * 50 * np.arange(1000) / 2000 + random.uniform(0, 7)
-            wave = np.sin(phase) + third * np.sin(3 * phase) + random.normal(0, 0.03, 1000)
+            phase = 2 * np.pi * 50 * np.arange(1000) / 2000 + random.uniform(0, 0.5)
+            wave = np.sin(phase) + third * np.sin(3 * phase) + random.normal(0, noise, 1000)
             np.save(folder / label / f"{number}.npy", 1e-6 * wave)
     return folder
 

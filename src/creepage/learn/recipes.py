@@ -131,6 +131,8 @@ _LDA: dict[str, Any] = {"solver": "lsqr", "shrinkage": 0.2}
 _FOREST = {"n_estimators": 60, "max_features": 0.3}
 _LEAKAGE: dict[str, Any] = {"transform": "window_features", "compress": True}
 _FIBRE: dict[str, Any] = {"window_cycles": 5, "points": 2048}
+# With no batch norm, small batches cost nothing, and few windows still give enough steps.
+_RAW: dict[str, Any] = {"transform": "raw", "compress": True, "options": {"batch": 8}}
 _RIDGE: dict[str, Any] = {"kernels": 2520, "options": {"alpha": 1e2}}
 _STUDIES = {
     "leakage-paper": [
@@ -150,7 +152,7 @@ _STUDIES = {
     ],
     "fibre-paper": [
         *(
-            Recipe(name=name, transform="raw", compress=True, classifier=classifier, **_FIBRE)
+            Recipe(name=name, classifier=classifier, **_FIBRE, **_RAW)
             for name, classifier in {
                 "transformer-cnn-lstm": "transformer_cnn_lstm",
                 "cnn-lstm": "cnn_lstm",
