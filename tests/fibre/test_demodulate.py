@@ -26,14 +26,14 @@ def test_agrees_with_the_analytic_signal(bench):
     assert np.std(difference, axis=0).max() < 0.02
 
 
-@pytest.mark.parametrize(("laser", "error"), [(0.05, 0.05), (3, 0.05), (0, 0.12)])
+@pytest.mark.parametrize("width", [10, 25])
+@pytest.mark.parametrize("laser", [0, 0.05, 3])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_tone_is_recovered_from_noisy_fading_traces(bench, laser, error, seed):
-    """A square pulse's mirror image averages out only where the laser's phase moves."""
+def test_a_tone_is_recovered_from_noisy_fading_traces(bench, width, laser, seed):
     tone = bench.tone(0.8)
-    traces = bench.traces({400: tone}, width=25, laser=laser, seed=seed)
+    traces = bench.traces({400: tone}, width=width, laser=laser, seed=seed)
     gains = gain(demodulate(traces, 250e6, 80e6, 50), tone)
-    assert np.median(gains[362:388]) == pytest.approx(1, abs=error)
+    assert np.median(gains[362:388]) == pytest.approx(1, abs=0.05)
     assert np.mean(np.flatnonzero(gains > 0.5)) + 25 == pytest.approx(400, abs=15)
 
 

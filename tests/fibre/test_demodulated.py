@@ -51,6 +51,14 @@ def test_the_output_of_demodulate_is_accepted(bench, diagnose):
     assert finding["phase_peak"] == pytest.approx(0.5, rel=0.05)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_free_square_pulses_give_one_source_through_demodulate(bench, diagnose, seed):
+    traces = bench.traces({400: bench.tone(0.5)}, width=10, noise=0, seed=seed)
+    (finding,) = diagnose(demodulate(traces, 250e6, 80e6, 50), *PHASE)
+    assert finding["event_position"] == pytest.approx(2 * 375, abs=30)
+    assert finding["phase_peak"] == pytest.approx(0.5, rel=0.05)
+
+
 def test_noise_free_wrapped_and_holed_phase(bench, diagnose):
     phase = np.zeros((2000, 30))
     phase[:, 10:14] = (bench.tone(0.5)[:, None] + 3 + np.pi) % (2 * np.pi) - np.pi

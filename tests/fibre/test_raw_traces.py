@@ -5,7 +5,7 @@ import pytest
 
 import creepage
 from creepage.core.samples import block_size
-from creepage.simulate.fibre import save, simulate
+from creepage.simulate.fibre import Interrogator, Source, save, simulate
 
 
 @pytest.mark.parametrize("laser", [0, 0.05, 3])
@@ -70,8 +70,6 @@ def test_the_simulated_truth_is_recovered(tmp_path, condition):
 
 def test_the_simulated_fibre_fades_as_rayleigh_scattering_does():
     from scipy.signal import hilbert
-
-    from creepage.simulate.fibre import Interrogator
 
     trace = Interrogator(noise=0).traces(1, 4000, [], seed=0)[0]
     power = np.abs(hilbert(trace)) ** 2
@@ -157,3 +155,47 @@ def test_steady_white_sound_is_not_taken_for_a_fade(bench, diagnose):
     (finding,) = diagnose(bench.traces({400: hiss}, width=0), *bench.options)
     assert finding["event_position"] == pytest.approx(400 * bench.metres_per_sample, abs=10)
     assert finding["level"] == pytest.approx(0.4, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_square_pulse_and_a_still_laser_leave_the_amplitude_true(bench, diagnose, seed):
+    traces = bench.traces({400: bench.tone(0.5, pulses=600)}, width=10, laser=0, seed=seed)
+    (finding,) = diagnose(traces, *bench.options, "--gauge", 10)
+    assert finding["event_position"] == pytest.approx(400 * bench.metres_per_sample, abs=10)
+    assert finding["phase_peak"] == pytest.approx(0.5, rel=0.04)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_laser_off_its_frequency_is_no_source(bench, diagnose, seed):
+    offset = {0: 2 * np.pi * 0.07 * np.arange(600)}
+    traces = bench.traces(offset, width=10, laser=0, noise=0.01, seed=seed)
+    (finding,) = diagnose(traces, *bench.options, "--gauge", 10)
+    assert finding["event_position"] is None
+
+
+@pytest.mark.parametrize("laser", [0, 0.5])
+def test_neighbours_in_opposite_phase_do_not_hide_each_other(bench, diagnose, laser):
+    traces = bench.traces({350: bench.tone(0.5), 450: bench.tone(-0.5)}, width=0, laser=laser)
+    findings = diagnose(traces, *bench.options)
+    places = sorted(finding["event_position"] / bench.metres_per_sample for finding in findings)
+    assert places == pytest.approx([350, 450], abs=10)
+    assert [finding["phase_peak"] for finding in findings] == pytest.approx([0.5, 0.5], rel=0.05)
+
+
+def test_a_long_sensor_that_is_too_loud_is_located_and_flagged(bench, diagnose):
+    sensor = dict.fromkeys(range(390, 415), bench.tone(3 / 25))
+    finding, *_ = diagnose(bench.traces(sensor, laser=0), *bench.options, "--gauge", 10)
+    assert finding["event_position"] == pytest.approx(402 * bench.metres_per_sample, abs=10)
+    assert "phase_too_fast" in finding["flags"]
+
+
+def test_the_skirt_of_a_smooth_pulse_is_no_second_source(bench, diagnose):
+    rig, step_m = Interrogator(250e6, 80e6, 100e3, 20, 10, 0.1), bench.metres_per_sample
+    traces = rig.traces(2000, 800 * step_m, [Source(399.5 * step_m, bench.tone(0.5))], seed=109)
+    (finding,) = diagnose(traces, *bench.options)
+    assert finding["phase_peak"] == pytest.approx(0.5, rel=0.02)
+
+
+def test_a_pulse_too_short_to_carry_a_beat_cannot_be_assessed(bench, diagnose):
+    (finding,) = diagnose(bench.traces({400: bench.tone(0.5)}, width=1), *bench.options)
+    assert (finding["grade"], finding["flags"]) == (None, ["no_beat"])

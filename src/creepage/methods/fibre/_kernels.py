@@ -164,8 +164,8 @@ def sum_cells(
 ) -> None:
     """Per pulse and cell, the sum of the field times the conjugate of the pulse before.
 
-    `power` sums the field's own square. `before` holds that earlier field and carries over to the next
-    call.
+    `before` holds that earlier field and carries over to the next call. `power` takes the sums
+    of the field's own square.
     """
     count = before.shape[1]
     real, imag = np.empty(count, np.float32), np.empty(count, np.float32)

@@ -40,15 +40,13 @@ class Original:
 def is_copy(sound: Sound, original: Original, fibre: Fibre) -> bool:
     """Sound reaches the neighbouring sensors. And a source shifts the phase of all the fibre
     beyond it, of which demodulation leaks a little, with harmonics; in narrow fades, much."""
-    rate_hz, zone = fibre.rate_hz, sound.zone
+    zone = sound.zone
     ratio = (sound.peak - 3 * sound.noise * (not sound.steady)) / original.peak
     small = not (fibre.raw or fibre.names) and zone.energy < _SMALL_ENERGY * original.zone.energy
     if ratio > _FAINT and not (small or _in_a_fade(sound, original)):
         return False
     if sound.steady:
-        cycles = (sound.dominant_hz / rate_hz, original.dominant_hz / rate_hz)
-        near_hz = 3 * (sound.frequencies_hz[1] - sound.frequencies_hz[0])
-        return bool(harmonic_distance(*cycles, _HARMONICS) * rate_hz <= near_hz)
+        return _has_pitch(sound, original, fibre)
     if original.steady:
         return not len(sound.pulses) or _in_a_fade(sound, original)
     loudest = sound.pulses.peaks[np.argsort(-np.abs(sound.pulses.heights))[:200]].tolist()
@@ -58,6 +56,18 @@ def is_copy(sound: Sound, original: Original, fibre: Fibre) -> bool:
         for at in loudest
     ]
     return not covered or bool(np.mean(covered) >= 0.8)
+
+
+def is_residue(sound: Sound, original: Original, fibre: Fibre) -> bool:
+    """A tone's leak comes and goes as the fading moves, and may then look like bursts."""
+    faint = sound.peak < _FAINT * original.peak
+    return original.steady and faint and _has_pitch(sound, original, fibre)
+
+
+def _has_pitch(sound: Sound, original: Original, fibre: Fibre) -> bool:
+    cycles = (sound.dominant_hz / fibre.rate_hz, original.dominant_hz / fibre.rate_hz)
+    near_hz = 3 * (sound.frequencies_hz[1] - sound.frequencies_hz[0])
+    return bool(harmonic_distance(*cycles, _HARMONICS) * fibre.rate_hz <= near_hz)
 
 
 def _in_a_fade(sound: Sound, original: Original) -> bool:

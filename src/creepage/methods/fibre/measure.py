@@ -10,7 +10,7 @@ from creepage.core.recording import Recording
 from creepage.core.units import format_quantity
 from creepage.methods.fibre.activity import References, activity
 from creepage.methods.fibre.coverage import CHECK_FIBRE, Coverage, coverage
-from creepage.methods.fibre.echoes import Original, is_copy, is_glitch
+from creepage.methods.fibre.echoes import Original, is_copy, is_glitch, is_residue
 from creepage.methods.fibre.evidence import profile, sound_evidence, waterfall
 from creepage.methods.fibre.layout import FEWEST_TIMES, Fibre
 from creepage.methods.fibre.opening import Settings, open_fibre
@@ -84,6 +84,8 @@ def _sources(
         verdict = activity(fibre, sound, references)
         if not verdict.candidates and is_glitch(sound, fibre):
             glitches.append(sound.zone.centre)
+        elif not verdict.candidates and any(is_residue(sound, o, fibre) for o in originals):
+            copies.append(sound.zone.centre)
         else:
             originals.append(Original.of(sound))
             found.append(_located(fibre, scanned, sound, verdict, covered))

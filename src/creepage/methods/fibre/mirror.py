@@ -1,28 +1,18 @@
-"""Telling a source from the leak of the beat's mirror image.
+"""The leak of the beat's mirror image, fitted and taken away.
 
-A real trace cannot wholly part the field from its conjugate. So wherever the light's phase moves,
-by the laser or by a source further up, a stretch's phase ripples with twice that phase. The ripple
-is small and stays in its stretch, whereas a source shifts the phase of all that lies beyond it.
+A real trace cannot wholly part the field from its conjugate, least of all with a square pulse. So
+wherever the light's phase moves, by the laser or by a source further up, both the phase and the
+power ripple with twice that phase. The ripple of the power shows that of the phase.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.samples import Floats, Samples, blocks
-from creepage.dsp.streams import Spool, frames
-from creepage.methods.fibre.layout import FEWEST_TIMES, Steps, Sums, Zone
-from creepage.methods.fibre.scan import frame_spectra, step_gain
+from creepage.core.samples import Floats
+from creepage.methods.fibre.layout import FEWEST_TIMES, Steps, Sums
 
-_LEAK = 0.18
-"""The largest ripple over a long stretch of fibre, in radians."""
-_LEAK_IN_A_FADE = 3.0
-"""Of the light's own steps: where the image is the brighter, the phase runs backwards."""
-_LEAST_SHARE = 0.5
-_CLEAR_OF_NOISE = 4.0
-_LEAST_BORNE_OUT = 0.3
 _SURE = 4.0
 """Standard errors, by which a part of the fitted ripple must stand out to be taken away."""
 _LEAST_MISFIT = 1e-3
@@ -52,11 +42,11 @@ def without_ripple(sums: Sums, power: Steps) -> Sums:
 
 
 def _swing(angles: Steps, power: Steps) -> Sums:
+    """K exp(-1j c) for each column."""
     from creepage.methods.fibre._kernels import moments_of
 
-    rows = np.stack([np.cos(angles), np.sin(angles), power], axis=1)
-    swing = _relative_swing(moments_of(np.ascontiguousarray(rows)), len(power))
-    level = power.mean(axis=0) / (1 + (swing.conj() * rows[:, :2].mean(axis=0).T.dot([1, 1j])).real)
+    rows = np.ascontiguousarray(np.stack([np.cos(angles), np.sin(angles), power], axis=1))
+    swing, level = _fit(moments_of(rows), len(power))
     return (swing * level).astype(np.complex64)
 
 
@@ -71,13 +61,13 @@ def image_shares(traces: Iterable[Steps], taps: Steps) -> Steps:
     moments, pulses = np.zeros(1), 0
     for block in traces:
         moments, pulses = moments + ellipse_moments(block, taps), pulses + len(block)
-    swing = _relative_swing(moments, pulses)
+    swing, _ = _fit(moments, pulses)
     shares = -swing / (1 + np.sqrt(1 - np.abs(swing) ** 2))
     return np.array([shares.real, shares.imag], np.float32)
 
 
-def _relative_swing(moments: Floats, pulses: int) -> NDArray[np.complex128]:
-    """The fit of a value on a cosine (real) and a sine (imaginary), over its constant term.
+def _fit(moments: Floats, pulses: int) -> tuple[NDArray[np.complex128], Floats]:
+    """A value's swing with a cosine (real) and a sine (imaginary) over its level; and the level.
 
     Changes are fitted, since fading moves the level. A small movement of the phase shows only one
     direction of the fit, so each is judged alone.
@@ -94,62 +84,5 @@ def _relative_swing(moments: Floats, pulses: int) -> NDArray[np.complex128]:
     swing = (parts[0] + 1j * parts[1]) * axis
     level = mean - swing.real * cos - swing.imag * sin
     shown = (np.hypot(cos, sin) < _STILL) & (np.abs(swing) < _LARGEST_SWING * level)
-    return np.divide(swing, level, out=np.zeros_like(swing), where=shown & (pulses >= FEWEST_TIMES))
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A zone's steps across its gauge and across its whole stretch, and those of the light."""
-
-    zone: Zone
-    gauge: Samples
-    across: Samples
-    light: Samples
-
-    def lasts(self, *, at_an_end: bool) -> bool:
-        """True where what stands out in the gauge is still there beyond it, and is no ripple."""
-        ripples = [Spool(self._ripple(part), np.float32) for part in (np.cos, np.sin)]
-        peaked = self.zone.peaked
-        length = min(len(self.gauge) // 4, 512) if peaked else 16
-        signals = (frames(s, length, length // 2) for s in (self.gauge, self.across, *ripples))
-        weighted, plain, weight, count = np.zeros((3, length // 2 + 1)), np.zeros(1), 0.0, 0
-        for pieces in zip(*signals, strict=True):
-            gauge, across, *ripple = (frame_spectra(rows).astype(complex) for _, rows in pieces)
-            ripple_power = (np.abs(ripple) ** 2).sum(axis=0) / 2
-            powers = np.array([np.abs(gauge) ** 2, (gauge * across.conj()).real, ripple_power])
-            weights = np.ones(len(gauge)) if peaked else powers[0].sum(axis=1) ** 2
-            weighted, plain = weighted + weights @ powers, plain + powers.sum(axis=1)
-            weight, count = weight + weights.sum(), count + len(weights)
-        weighted /= weight or 1
-        # A line stands out from the other bins, a burst from the other frames.
-        excess = _peaks(weighted, length) if peaked else np.maximum(weighted - plain / count, 0)
-        own, shared, leaked = excess @ excess[0]
-        # At an end of the fibre there is little of it to average the ripple over.
-        leak = 2 * _LEAK if at_an_end else _LEAK
-        if _rms(self.across) < _LEAST_BORNE_OUT * self.zone.level:
-            return False
-        return bool(shared >= _LEAST_SHARE * own and shared**2 > leak**2 * leaked * own)
-
-    def exceeds_any_ripple(self) -> bool:
-        """For a disturbance that stretches no fibre overall, or is too fast to follow."""
-        return self.zone.level > _LEAK_IN_A_FADE * _rms(self.light)
-
-    def _ripple(self, part: np.ufunc) -> Iterator[Floats]:
-        reached = 0.0
-        for _, steps in blocks(self.light):
-            phase = np.cumsum(np.append(reached, steps))
-            reached = phase[-1]
-            yield np.diff(part(2 * phase))
-
-
-def _peaks(powers: Floats, frame: int) -> Floats:
-    """Spectra of steps less their noise; only where the first has peaks, if it has any."""
-    gain = np.maximum(step_gain(frame), 1e-9)
-    floors = gain * np.median(powers / gain, axis=1, keepdims=True)
-    clear = (powers[0] > _CLEAR_OF_NOISE * floors[0]) & (np.arange(len(gain)) > 1)
-    return np.maximum(powers - floors, 0) * (clear if clear.any() else 1)
-
-
-def _rms(steps: Samples) -> float:
-    squares = sum(np.square(block, dtype=np.float64).sum() for _, block in blocks(steps))
-    return float(np.sqrt(squares / len(steps)))
+    shown &= pulses >= FEWEST_TIMES
+    return np.divide(swing, level, out=np.zeros_like(swing), where=shown), level

@@ -19,8 +19,9 @@ from creepage.methods.fibre.beat import (
     is_smeared,
 )
 from creepage.methods.fibre.layout import FAINT_ENERGY, Fibre, Steps, Sums, Zone
-from creepage.methods.fibre.mirror import Trial, without_ripple
+from creepage.methods.fibre.mirror import without_ripple
 from creepage.methods.fibre.optics import metres_per_sample
+from creepage.methods.fibre.trial import Trial
 
 Pair = tuple[slice | None, slice]
 """Two stretches of cells; None is the local oscillator."""
@@ -84,13 +85,15 @@ class RawFibre(Fibre):
 
     def steps(self) -> Iterator[Steps]:
         self.brightness = np.zeros(self.columns)
-        for block in self._cells():
-            ends = without_ripple(*(x[:, 1:] + x[:, :-1] if self._end == 2 else x for x in block))
+        for ends, squares in self._cells():
+            if self._end == 2:
+                ends, squares = ends[:, 1:] + ends[:, :-1], squares[:, 1:] + squares[:, :-1]
+            ends = without_ripple(ends, squares)
             power = np.abs(ends) + np.float32(1e-15)
             # The inverse of the noise, so that a passing fade does not look like a burst.
             weights = (1 / power[:, self._gauge :] + 1 / power[:, : -self._gauge]) ** -0.5
             means = weights.mean(axis=0)
-            weights /= means
+            weights = (weights / means).astype(np.float32, copy=False)
             self.brightness += means * len(weights) / self.times
             yield _between(ends[:, : -self._gauge], ends[:, self._gauge :]) * weights
 
@@ -112,7 +115,7 @@ class RawFibre(Fibre):
             if self._lasts(trial):
                 yield trial.zone, trial.across
             elif trial.exceeds_any_ripple():
-                yield trial.zone, trial.gauge
+                yield trial.zone, trial.louder
 
     def _lasts(self, trial: Trial) -> bool:
         zone = trial.zone

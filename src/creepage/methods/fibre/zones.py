@@ -1,6 +1,7 @@
 """Active columns, grouped into one zone for each source."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from creepage.core.samples import Floats
@@ -38,7 +39,9 @@ def find_zones(fibre: Fibre, scan: Scan) -> tuple[list[Zone], bool]:
 
 def _is_skirt(fibre: Fibre, zone: Zone, of: Zone) -> bool:
     gap = max(zone.first - of.last, of.first - zone.last)
-    touches = not fibre.names and gap <= max(2, (fibre.gauge_columns or of.width) / 2)
+    gauge = fibre.gauge_columns or of.width
+    # A source of its own would fill a gauge.
+    touches = not fibre.names and gap <= max(2, gauge if 2 * zone.width < gauge else gauge / 2)
     return touches and (of.peaked or of.sustained) and zone.energy < FAINT_ENERGY * of.energy
 
 
@@ -74,7 +77,8 @@ def _core(strength: Floats) -> tuple[float, NDArray[np.intp]]:
     They are the run that lies furthest above a share of the level. Fading at a source's edge can
     overshoot, so the level is a median, not the peak.
     """
-    level = float(np.quantile(strength, 0.5, weights=strength**2, method="inverted_cdf"))
+    shoulders = np.sort(sliding_window_view(np.pad(strength, 1, "symmetric"), 3))[:, 1]
+    level = float(np.quantile(shoulders, 0.5, weights=shoulders**2, method="inverted_cdf"))
     gained = np.cumsum(np.append(0, np.minimum(strength, level) - _CORE * level))
     stop = int((gained - np.minimum.accumulate(gained)).argmax())
     first = int(gained[:stop].argmin())
