@@ -7,6 +7,7 @@ from pathlib import Path
 
 from creepage.assess.assets import assess_assets
 from creepage.assess.comparison import Compared, compare
+from creepage.assess.future import leaps_ahead, worse_of_both
 from creepage.assess.learning import PRIOR_WEIGHT, learn
 from creepage.assess.outcomes import confirmed_outcomes, fingerprint
 from creepage.assess.tracks import Tracked, track_history
@@ -22,7 +23,16 @@ from creepage.io.learned import read_learned, write_learned
 Tables = Mapping[str, Learned]
 """Learned tables by kind of asset."""
 
-_ROW_FLAGS = ("repeated", "conflicting", "gaps", "zero", "impossible", "above_whole", "stuck")
+_ROW_FLAGS = (
+    "repeated",
+    "conflicting",
+    "gaps",
+    "zero",
+    "impossible",
+    "above_whole",
+    "stuck",
+    "future",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +91,14 @@ def assess_histories(
                 )
         elif learned is not None:
             notes.append(f"Nothing was learned for the kind {rules.kind}; it is graded untrained.")
-        assessments += assess_assets(tracked[rules.kind], profile.name, table, options.forecast)
+        grading = (profile.name, table, options.forecast)
+        graded = assess_assets(tracked[rules.kind], *grading)
+        if (ahead := leaps_ahead(history)).any():
+            so_far = assess_assets(track_history(history.take(~ahead), rules), *grading)
+            graded = worse_of_both(
+                graded, so_far, {history.assets[i] for i in history.asset[ahead]}
+            )
+        assessments += graded
     flags = Counter(flag for assessment in assessments for flag in assessment.flags)
     if found := [f"{flag} ({flags[flag]})" for flag in _ROW_FLAGS if flags[flag]]:
         notes.append(f"Assets with faulty rows, as their reasons explain: {', '.join(found)}.")

@@ -3,19 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from creepage.assess.timeline import tally
 from creepage.assessment import assess_histories
 from creepage.core.assessment import Assessment
 from creepage.core.grade import Grade, urgency
-from creepage.core.history import History
-from creepage.core.learned import Learned
-from creepage.core.profile import Profile
 from creepage.fleet.alarms import follow_assessments
 from creepage.fleet.clock import DAY, iso, now
 from creepage.fleet.histories import Member, load_histories
@@ -68,7 +63,8 @@ def _grade(store: Store, groups: Sequence[str]) -> None:
     rows, graded = [], {}
     for members, history in histories:
         profile = store.profiles[kind := members[0].asset.kind]
-        by_name = _assess(profile, history, tables[kind])
+        work = assess_histories([(profile, history)], learned=tables[kind])
+        by_name = {assessment.asset: assessment for assessment in work.assessments}
         longest = int(history_rules(profile).stale_days * DAY)
         for member in members:
             graded[member.asset.key] = assessment = by_name[member.asset.id]
@@ -80,30 +76,6 @@ def _grade(store: Store, groups: Sequence[str]) -> None:
         if rows := [row for row in rows if row["seen"] >= newest[row["which"]]]:
             db.execute(_SAVE, rows)
         follow_assessments(db, {row["which"]: graded[row["which"]] for row in rows})
-
-
-def _assess(
-    profile: Profile, history: History, learned: dict[str, Learned] | None
-) -> dict[str, Assessment]:
-    """A reading from a clock that ran ahead would stay the latest, and hide all that follow."""
-
-    def by_name(part: History) -> dict[str, Assessment]:
-        work = assess_histories([(profile, part)], learned=learned)
-        return {assessment.asset: assessment for assessment in work.assessments}
-
-    found, ahead = by_name(history), history.time > np.datetime64(_horizon(), "us")
-    so_far = by_name(history.take(~ahead)) if ahead.any() else {}
-    for index, count, _ in tally(history.asset, ahead):
-        name = history.assets[index]
-        worse = max(found[name], so_far[name], key=lambda each: (each.grade or "", each.alarm))
-        reason = (
-            f"{count} of its readings are dated in the future; check the clock. "
-            "It was graded with and without them, and the worse grade stands."
-        )
-        found[name] = replace(
-            worse, reasons=(*worse.reasons, reason), flags=(*worse.flags, "future")
-        )
-    return found
 
 
 def _horizon() -> int:
