@@ -5,6 +5,9 @@ import pytest
 
 from creepage.evaluation import metrics
 from creepage.evaluation.per_class import class_figures
+from creepage.learn.explain.attribution import Attribution
+from creepage.learn.explain.named import NamedModel
+from creepage.learn.learner import fit_features, fit_head
 from creepage.learn.networks import fitting, loop
 from creepage.learn.networks.architectures import build, parameter_count
 from creepage.learn.networks.export import quantised, to_onnx
@@ -12,7 +15,7 @@ from creepage.learn.networks.runtime import network_of
 from creepage.learn.networks.settings import NETWORKS, Schedule
 from creepage.learn.recipes import NAMED
 from creepage.learn.signals import cut_windows
-from creepage.learn.windows import peak_detected, rows_of
+from creepage.learn.windows import Rows, peak_detected, rows_of
 from creepage.transforms import FEATURE_NAMES
 
 
@@ -141,3 +144,19 @@ def test_a_network_is_quantised_only_where_accuracy_holds(monkeypatch):
     assert len(fitting.quantised_if_as_good(model, learning.rows, validation)) < len(model) / 2
     monkeypatch.setattr(fitting, "quantised", lambda model, rows: quantised(model, rows / 100))
     assert fitting.quantised_if_as_good(model, learning.rows, validation) is None
+
+
+def test_both_attributions_find_a_feature_planted_in_the_networks_input():
+    labels, planted = np.arange(48) % 2, 7
+
+    def sequences(seed):
+        values = np.random.default_rng(seed).normal(size=(48, 4, 24)).astype(np.float32)
+        values[..., planted] += 6 * labels[:, None] - 3
+        return Rows(values, np.arange(48))
+
+    recipe = NAMED["cnn-bilstm-se"].adjusted(epochs=15)
+    features, learnt = fit_features(recipe, sequences(0), 0)
+    model = NamedModel(features, fit_head(recipe, learnt, labels, 0), 5.0)
+    found = Attribution(model.answer, model.standardised(sequences(1)), labels, repeats=2, seed=0)
+    reliance = [found.of([column]) for column in range(24)]
+    assert np.argmax([[r.permutation, r.occlusion] for r in reliance], 0).tolist() == [planted] * 2

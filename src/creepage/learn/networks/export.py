@@ -49,8 +49,10 @@ def quantised(model: bytes, rows: Floats) -> bytes:
     import onnx
     from onnxruntime import quantization
 
-    graph = onnx.load_from_string(model)
-    kinds = {node.op_type for node in graph.graph.node}
+    nodes = onnx.load_from_string(model).graph.node
+    kinds = [node.op_type for node in nodes]
+    # The first stage over a waveform has one channel and many samples, and is faster in floats.
+    in_floats = nodes[: kinds.index("Relu") + 1] if "MaxPool" in kinds else []
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -64,6 +66,7 @@ def quantised(model: bytes, rows: Floats) -> bytes:
                     path,
                     _Calibration(rows),
                     op_types_to_quantize=["Conv", "Relu", "MaxPool"],
+                    nodes_to_exclude=[node.name for node in in_floats],
                     per_channel=True,
                     reduce_range=True,
                     activation_type=quantization.QuantType.QUInt8,

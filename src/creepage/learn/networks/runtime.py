@@ -10,7 +10,7 @@ from creepage.core.samples import Floats
 from creepage.learn.scorers import Scorer, State, softmax
 
 INPUT = "rows"
-_VALUES_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _VALUES_AT_ONCE = 16, 64_000
 """Few enough for the activations to stay in the processor's cache."""
 
 
@@ -40,7 +40,7 @@ class Network(Scorer):
 
     def scores(self, features: Floats) -> Floats:
         rows = np.ascontiguousarray(features, np.float32)
-        step = max(1, _VALUES_AT_ONCE // rows.shape[1])
+        step = min(max(1, _VALUES_AT_ONCE // rows.shape[1]), _ROWS_AT_ONCE)
         parts = (rows[start : start + step] for start in range(0, len(rows), step))
         return softmax(np.concatenate([self._session.run(None, {INPUT: p})[0] for p in parts]))
 
