@@ -34,6 +34,7 @@ class _Scale:
         self.named = any(array.dtype.kind in "OU" for array in given)
         numbers = [np.abs(a[np.isfinite(a)]) for a in given if a.dtype.kind in "iuf"]
         self.largest = max((float(array.max(initial=0)) for array in numbers), default=0)
+        self.smallest = min((float(a[a > 0].min(initial=np.inf)) for a in numbers), default=0)
         self.divisor, unit = display_scale(self.largest, axis.unit)
         self.title = _text(axis.label if unit in ("", "1") else f"{axis.label} ({unit})")
 
@@ -69,6 +70,9 @@ class _Scale:
             layout["type"] = "category"
         if self.axis.log:
             layout |= {"type": "log", "minorloglabels": "none"}
+            if self.largest < 1000 * self.smallest:
+                # Too few powers of ten would be in view to read the axis by.
+                layout |= {"minorloglabels": "complete", "exponentformat": "none"}
         if self.axis.limits:
             limits = np.array(self.axis.limits) / self.divisor
             layout["range"] = (np.log10(limits) if self.axis.log else limits).tolist()
@@ -107,7 +111,7 @@ def _plot(plot: Plot) -> Figure:
 
 def _level_label(name: str, topmost: bool) -> dict[str, Any]:
     """Above its line, unless the plot's edge would cut it off there."""
-    place = {"textposition": "start", "yanchor": "top" if topmost else "bottom"}
+    place = {"textposition": "end", "yanchor": "top" if topmost else "bottom"}
     return {"text": _text(name), "font": {"size": 10}} | place
 
 

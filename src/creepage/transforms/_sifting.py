@@ -1,8 +1,11 @@
 """The compiled sifting of empirical mode decomposition.
 
 Mirrored ends and the stopping rule follow Rilling, Flandrin and Gonçalvès (2003). Rows of the knot
-arrays are the maxima (0) and the minima (1).
+arrays are the maxima (0) and the minima (1). A spline's `work` has a column for each piece, and
+rows for its width, its slope, the solver's ratio, and half its second derivative.
 """
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +20,14 @@ _MIRRORED = 2
 _WORD = 64
 _STRIDE = 8
 _OFFSETS = np.arange(_STRIDE, dtype=np.float64)
+_NOTHING = np.zeros(_WORD)
 _ONE = np.uint64(1)
+_Pair = tuple[float, float]
+# Counting references to the arrays would cost a short window as much as its arithmetic.
+_inner = partial(kernel, _nrt=False)
 
 
-@kernel()
+@_inner()
 def _find_extrema(
     x: NDArray, n: int, flat: float, at: NDArray, value: NDArray, count: NDArray
 ) -> bool:
@@ -54,7 +61,7 @@ def _find_extrema(
     return rising_first
 
 
-@kernel()
+@_inner()
 def _mirror(
     end: float, height: float, near: int, inward: int, at: NDArray, value: NDArray, ends: NDArray
 ) -> None:
@@ -86,40 +93,87 @@ def _mirror(
         ends[side, 0] = slot
 
 
-@kernel(fastmath={"contract"})
-def _spline(at: NDArray, value: NDArray, work: NDArray, n: int, curve: NDArray) -> None:
-    """The natural cubic spline through the knots, at samples 0 to n."""
-    last = len(at) - 1
-    inverse, slope, upper, bend = work[0], work[1], work[2], work[3]
-    for i in range(last):
-        inverse[i] = 1 / (at[i + 1] - at[i])
-        slope[i] = (value[i + 1] - value[i]) * inverse[i]
-    # Thomas's algorithm; `bend` ends as half the second derivative.
-    ratio = partial = upper[0] = bend[0] = 0.0
-    for i in range(last - 1):
-        before, after = at[i + 1] - at[i], at[i + 2] - at[i + 1]
-        pivot = 1 / (2 * (before + after) - before * ratio)
-        ratio, partial = after * pivot, (3 * (slope[i + 1] - slope[i]) - before * partial) * pivot
-        upper[i + 1], bend[i + 1] = ratio, partial
-    partial = bend[last] = 0.0
-    for back in range(last):
-        knot = np.uintp(last - 1 - back)
-        partial = bend[knot] = bend[knot] - upper[knot] * partial
-    offsets = load(_OFFSETS, 0, _STRIDE)
-    start = 0
-    for i in range(last):
-        stop = min(int(np.floor(at[i + 1])) + 1, n)
-        linear = slope[i] - (at[i + 1] - at[i]) * (2 * bend[i] + bend[i + 1]) * (1 / 3)
-        cubic = (bend[i + 1] - bend[i]) * inverse[i] * (1 / 3)
+@_inner(inline="always")
+def _eliminate(work: NDArray, i: int, ratio: float, bend: float) -> _Pair:
+    """A forward step of Thomas's algorithm, at knot `i` + 1."""
+    knot = np.uintp(i)
+    before, after = work[0, knot], work[0, knot + _ONE]
+    pivot = 1 / (2 * (before + after) - before * ratio)
+    bend = (3 * (work[1, knot + _ONE] - work[1, knot]) - before * bend) * pivot
+    work[2, knot + _ONE], work[3, knot + _ONE] = after * pivot, bend
+    return after * pivot, bend
+
+
+@_inner(inline="always")
+def _substitute(work: NDArray, i: int, following: float) -> float:
+    bend = work[3, np.uintp(i)] = work[3, np.uintp(i)] - work[2, np.uintp(i)] * following
+    return float(bend)
+
+
+@_inner()
+def _prepare(at: NDArray, value: NDArray, work: NDArray) -> None:
+    for i in range(len(at) - 1):
+        work[0, i] = at[i + 1] - at[i]
+        work[1, i] = (value[i + 1] - value[i]) / work[0, i]
+    work[2, 0] = work[3, 0] = work[3, len(at) - 1] = 0.0
+
+
+@_inner(fastmath={"contract"})
+def _solve(upper: NDArray, upper_pieces: int, lower: NDArray, lower_pieces: int) -> None:
+    """Both natural splines at once: each step waits for a division, and two wait as long as one."""
+    most = max(upper_pieces, lower_pieces)
+    upper_ratio = upper_bend = lower_ratio = lower_bend = 0.0
+    for i in range(most - 1):
+        if i < upper_pieces - 1:
+            upper_ratio, upper_bend = _eliminate(upper, i, upper_ratio, upper_bend)
+        if i < lower_pieces - 1:
+            lower_ratio, lower_bend = _eliminate(lower, i, lower_ratio, lower_bend)
+    upper_bend = lower_bend = 0.0
+    for i in range(most - 1, 0, -1):
+        if i < upper_pieces:
+            upper_bend = _substitute(upper, i, upper_bend)
+        if i < lower_pieces:
+            lower_bend = _substitute(lower, i, lower_bend)
+
+
+@_inner(fastmath={"contract"})
+def _draw(at: NDArray, value: NDArray, work: NDArray, n: int, curve: NDArray) -> None:
+    """A solved spline at samples 0 to `n`."""
+    width, linear, cubic, bend = work[0], work[1], work[2], work[3]
+    for i in range(len(at) - 1):
+        linear[i] -= width[i] * (2 * bend[i] + bend[i + 1]) * (1 / 3)
+        cubic[i] = (bend[i + 1] - bend[i]) / (3 * width[i])
+    offsets, start = load(_OFFSETS, 0, _STRIDE), 0
+    for i in range(len(at) - 1):
+        stop = min(int(at[i + 1] + 1), n)
         # What runs past a piece's end is overwritten by the next piece.
         while start < stop:
             u = offsets + (start - at[i])
-            store(curve, start, ((u * cubic + bend[i]) * u + linear) * u + value[i])
+            store(curve, start, ((u * cubic[i] + bend[i]) * u + linear[i]) * u + value[i])
             start += _STRIDE
         start = max(stop, 0)
 
 
-@kernel()
+@_inner()
+def _envelopes(
+    at: NDArray,
+    value: NDArray,
+    left: NDArray,
+    right: NDArray,
+    work: NDArray,
+    n: int,
+    curves: NDArray,
+) -> None:
+    for side in range(2):
+        knots = slice(left[side, 0], right[side, 0] + 1)
+        _prepare(at[side, knots], value[side, knots], work[side])
+    _solve(work[0], right[0, 0] - left[0, 0], work[1], right[1, 0] - left[1, 0])
+    for side in range(2):
+        knots = slice(left[side, 0], right[side, 0] + 1)
+        _draw(at[side, knots], value[side, knots], work[side], n, curves[side])
+
+
+@_inner()
 def _is_balanced(upper: NDArray, lower: NDArray, n: int) -> bool:
     """The envelopes' mean is under 5% of their half-distance at 95% of samples, and 50% at all."""
     somewhat = far = 0
@@ -138,7 +192,7 @@ def sift_rows(
     n = signals.shape[1]
     slots = n // 2 + 2 * _MIRRORED + 2
     x, curves = np.empty(n + _WORD + 1), np.empty((2, n + _STRIDE))
-    at, value, work = np.empty((2, slots)), np.empty((2, slots)), np.empty((4, slots))
+    at, value, work = np.empty((2, slots)), np.empty((2, slots)), np.empty((2, 4, slots))
     count, left, right = np.empty(2, np.intp), np.empty((2, 2), np.intp), np.empty((2, 2), np.intp)
     upper, lower = curves[0], curves[1]
     for row in range(len(signals)):
@@ -149,7 +203,7 @@ def sift_rows(
                 x[i] = residue[i]
             is_mode = False
             for _ in range(siftings or _MOST_SIFTINGS):
-                x[n:] = x[n - 1]
+                store(x, n, load(_NOTHING, 0, _WORD) + x[n - 1])
                 first = 0 if _find_extrema(x, n, flat, at, value, count) else 1
                 if count[0] + count[1] < 3:
                     break
@@ -160,9 +214,7 @@ def sift_rows(
                 _mirror(0.0, x[0], first, 1, at, value, left)
                 last = (first + count[0] + count[1] - 1) % 2
                 _mirror(n - 1.0, x[n - 1], last, -1, at, value, right)
-                for side in range(2):
-                    knots = slice(left[side, 0], right[side, 0] + 1)
-                    _spline(at[side, knots], value[side, knots], work, n, curves[side])
+                _envelopes(at, value, left, right, work, n, curves)
                 if not siftings and _is_balanced(upper, lower, n):
                     break
                 for i in range(n):
