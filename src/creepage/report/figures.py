@@ -34,7 +34,7 @@ class _Scale:
         self.named = any(array.dtype.kind in "OU" for array in given)
         numbers = [np.abs(a[np.isfinite(a)]) for a in given if a.dtype.kind in "iuf"]
         self.largest = max((float(array.max(initial=0)) for array in numbers), default=0)
-        self.smallest = min((float(a[a > 0].min(initial=np.inf)) for a in numbers), default=0)
+        self.smallest = min((float(a[a > 0].min()) for a in numbers if a.any()), default=0)
         self.divisor, unit = display_scale(self.largest, axis.unit)
         self.title = _text(axis.label if unit in ("", "1") else f"{axis.label} ({unit})")
 
