@@ -22,6 +22,19 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fixtures_cache(tmp_path_factory):
+    """For fixtures that outlive a test, so that nothing reaches the user's cache."""
+    os.environ["XDG_CACHE_HOME"] = str(folder := tmp_path_factory.mktemp("cache"))
+    return folder / "creepage"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
+    return folder / "creepage"
+
+
 @dataclass
 class Run:
     code: int

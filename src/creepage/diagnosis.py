@@ -7,25 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from creepage.assess.findings import grade_measurement, rules_for
-from creepage.batch import run_batch
-from creepage.core.cores import available_cores
+from creepage.batch import Jobs, run_batch, sensible_jobs
 from creepage.core.errors import InputError, UsageError
 from creepage.core.finding import Finding
 from creepage.core.grade import urgency
 from creepage.core.options import Options, ReadOptions
 from creepage.core.profile import Profile
 from creepage.core.recording import Recording
-from creepage.io import read
+from creepage.io import files_of, read
 from creepage.io.hashing import file_hash
 from creepage.io.profile_file import load_profile
 from creepage.methods import find_method
 
 if TYPE_CHECKING:
     from creepage.learn.model import Model
-
-# Under this much work, starting more processes costs more than they save.
-_PARALLEL_FROM_BYTES = 100e6
-_BYTES_WORTH_OF_A_FILE = 1e6
 
 
 @dataclass(frozen=True)
@@ -132,12 +127,12 @@ def diagnose_files(
     paths: Sequence[Path],
     *,
     for_report: bool = False,
-    jobs: int | None = None,
+    jobs: Jobs | None = None,
     on_done: Callable[[], None] = lambda: None,
 ) -> Run:
     """Diagnose each file. Evidence and hashes are kept only `for_report`."""
-    work = partial(_diagnose_file, plan, for_report)
-    outcomes = run_batch(work, paths, jobs=jobs or _sensible_jobs(paths), on_done=on_done)
+    work, jobs = partial(_diagnose_file, plan, for_report), jobs or sensible_jobs(paths)
+    outcomes = run_batch(work, paths, jobs=jobs, files_of=files_of, resume=True, on_done=on_done)
     return Run(
         plan,
         files=tuple(outcome.result for outcome in outcomes if outcome.result),
@@ -168,8 +163,3 @@ def _diagnose_file(plan: Plan, for_report: bool, path: Path) -> Diagnosed:
     if not for_report:
         return Diagnosed(tuple(replace(finding, evidence=()) for finding in findings), {})
     return Diagnosed(tuple(findings), {name: file_hash(name) for name in recording.files})
-
-
-def _sensible_jobs(paths: Sequence[Path]) -> int:
-    size = sum(path.stat().st_size + _BYTES_WORTH_OF_A_FILE for path in paths if path.is_file())
-    return available_cores() if size >= _PARALLEL_FROM_BYTES else 1

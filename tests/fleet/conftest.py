@@ -6,9 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
-import time
 import uuid
 from functools import partial
 from pathlib import Path
@@ -17,38 +15,16 @@ import httpx
 import psycopg
 import pytest
 from paho.mqtt.publish import single
+from servers import free_port, wait_for
 
 from creepage.fleet.accounts import ROLES, issue_token
 from creepage.fleet.store import Store
-
-_RESERVED = []
-
-
-def free_port():
-    """On Linux it stays bound, so that no other test is given it while its server is down."""
-    probe = socket.socket()
-    probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    probe.bind(("127.0.0.1", 0))
-    port = probe.getsockname()[1]
-    if sys.platform == "linux":
-        _RESERVED.append(probe)
-    else:
-        probe.close()
-    return port
 
 
 def program(name):
     folders = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), "/usr/sbin"]
     found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(folders))
     return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name}")
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return found
 
 
 @pytest.fixture(scope="session")

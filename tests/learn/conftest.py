@@ -44,8 +44,3 @@ def model_path(cli, dataset, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "currents.model"
     assert cli("train", dataset, "--out", path, "--recipe", "descriptors").code == 0
     return path
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -2,13 +2,6 @@ import numpy as np
 import pytest
 
 
-@pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
-        yield folder
-
-
 @pytest.fixture(scope="session")
 def currents(tmp_path_factory):
     """Half a second at 2 kHz; the classes differ in their third harmonic and noise."""

@@ -46,13 +46,13 @@ def bars(write_bar, tmp_path_factory):
     return folder
 
 
-def test_the_leakage_network_learns_and_reports_its_curves(trained, own_cache):
+def test_the_leakage_network_learns_and_reports_its_curves(trained, fixtures_cache):
     model, found = trained
     assert found["accuracy"] >= 7 / 8 and found["split"] == "recordings"
     assert found["network"]["parameters"] == 1_219_371 - 129
     assert len(found["network"]["validation_loss"]) <= 20
     assert "Learning curve: loss" in model.with_suffix(".html").read_text()
-    assert not list(own_cache.rglob("*.pt"))
+    assert not list(fixtures_cache.rglob("*.pt"))
 
 
 @pytest.mark.parametrize("command", ["predict", "diagnose"])

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from creepage.simulate import leakage
+from creepage.simulate import leakage, simulator
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +90,15 @@ def test_help_loads_no_numerical_library():
     done = subprocess.run(line, capture_output=True, text=True, check=True)
     assert "diagnose" in done.stdout
     assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--report"])
+def test_a_forgotten_output_name_does_not_cost_the_first_recording(cli, tmp_path, flag):
+    first, second = (simulator("leakage").save(tmp_path / name, "healthy", 0) for name in "ab")
+    before = first.read_bytes()
+    run = cli("diagnose", "leakage", flag, first, second)
+    assert run.code == 2 and "would replace" in run.stderr
+    assert cli("train", tmp_path / "specimens", "--out", first).code == 2
+    assert first.read_bytes() == before
+    again = ("diagnose", "leakage", second, "--csv", tmp_path / "findings.csv")
+    assert cli(*again).code == cli(*again).code == 0

@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
+from creepage.cli.outputs import protect_files
 from creepage.core.errors import CreepageError, UsageError
 from creepage.core.options import Options, ReadOptions
 from creepage.core.text import printable
@@ -25,7 +26,7 @@ ProfileName = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME|FILE", help="Limits to grade by; see `profile`."),
 ]
-_OUTPUTS = ("csv", "report", "out")
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -47,7 +48,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def run(**arguments: Any) -> None:
         try:
-            _protect_named_files(arguments)
+            protect_files(arguments)
             for name, group in groups.items():
                 given = {f.name: arguments.pop(f"{name}_{f.name}") for f in fields(group)}
                 arguments[name] = group(**given)
@@ -59,24 +60,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
-
-
-def refuse_overwriting(outputs: list[Path | None], inputs: list[Path]) -> None:
-    """Stop before any work if an output would replace an input or another output."""
-    taken = {path.resolve() for path in inputs}
-    for output in filter(None, outputs):
-        if output.resolve() in taken:
-            raise UsageError(f"{output} is also an input or another output; choose another name.")
-        taken.add(output.resolve())
-
-
-def _protect_named_files(arguments: dict[str, Any]) -> None:
-    """Any file that an argument names is an input, be it a profile, a model or a mapping."""
-    outputs = [arguments.get(name) for name in _OUTPUTS]
-    given = (value for name, value in arguments.items() if name not in _OUTPUTS)
-    values = (item for value in given for item in (value if isinstance(value, list) else [value]))
-    named = [Path(value) for value in values if isinstance(value, str | Path)]
-    refuse_overwriting(outputs, named)
 
 
 def _parameters_of(prefix: str, group: type[Options]) -> list[inspect.Parameter]:

@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from creepage.cli.command import refuse_overwriting
+from creepage.batch import Jobs
+from creepage.cli.outputs import refuse_overwriting
 from creepage.cli.progress import progress
 from creepage.cli.terminal import print_table, say
 from creepage.core.errors import UsageError
@@ -59,7 +60,7 @@ def run_audit(
     path: Path,
     reading: ReadOptions,
     outputs: list[Path | None],
-    jobs: int,
+    jobs: Jobs,
     reference: Reference | None = None,
 ) -> Audit:
     dataset = load_dataset(path, reading, labelled=reference is None)

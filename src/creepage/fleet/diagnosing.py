@@ -29,6 +29,9 @@ class Job:
     model: Path | None
     profiles: Path
 
+    def __str__(self) -> str:
+        return self.name
+
 
 def job_for(store: Store, row: Any) -> Job:
     options, model = json.loads(row.options), model_path(store, row.kind)

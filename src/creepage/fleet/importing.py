@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from creepage.batch import Jobs, as_finished, in_order, sensible_jobs
 from creepage.core.errors import CreepageError, InputError
 from creepage.core.history import History
 from creepage.core.options import ReadOptions
@@ -19,7 +20,6 @@ from creepage.fleet.fields import NewAsset, NewOutcome, checked
 from creepage.fleet.learning import add_outcomes
 from creepage.fleet.readings import Row, body_of, insert_rows
 from creepage.fleet.recordings import (
-    COMPANIONS,
     REJECTED,
     WAITING,
     add_recording,
@@ -29,7 +29,7 @@ from creepage.fleet.recordings import (
 from creepage.fleet.register import add_assets, find_assets, require_asset
 from creepage.fleet.store import Store
 from creepage.io.history import ASSET_COLUMNS, SITE_COLUMNS, history_rules, read_histories
-from creepage.io.registry import FORMATS, companion
+from creepage.io.registry import FORMATS, files_of
 from creepage.io.table import Table, read_table
 
 _TABLE_SUFFIXES = next(suffixes for suffixes in FORMATS.values() if ".csv" in suffixes).split()
@@ -48,6 +48,40 @@ class Importer:
 
     def take(self, path: Path) -> str:
         """What was done with the file. A bad one raises its cause, and stays visible."""
+        ((_, result),) = self.take_all([path], jobs=1)
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+    def take_all(
+        self, paths: Sequence[Path], jobs: Jobs | None = None
+    ) -> Iterator[tuple[Path, str | InputError]]:
+        """Store every file, then diagnose what waits: after an interruption, only the rest."""
+        waiting: dict[int, tuple[Any, list[Path]]] = {}
+        for path in shallow_first(paths):
+            try:
+                stored = self._store(path)
+            except InputError as error:
+                yield path, error
+                continue
+            if isinstance(stored, str):
+                yield path, stored
+            elif stored.state == WAITING:
+                waiting.setdefault(stored.key, (stored, []))[1].append(path)
+            else:
+                yield path, _verdict(stored)
+        rows = list(waiting.values())
+        work = [job_for(self.store, row) for row, _ in rows]
+        jobs = jobs or sensible_jobs([job.path for job in work])
+        finished = as_finished(run_job, work, jobs=jobs, files_of=lambda job: files_of(job.path))
+        for index, outcome in in_order(finished):
+            row, copies = rows[index]
+            finish(self.store, row, outcome.result or str(outcome.error))
+            verdict = _verdict(require_recording(self.store, row.key))
+            yield from ((path, verdict) for path in copies)
+
+    def _store(self, path: Path) -> Any:
+        """A recording's row, or what was done with a table."""
         try:
             table = self.table_in(path)
             if table is not None:
@@ -61,18 +95,12 @@ class Importer:
                     f"{path}: no folder above it is named for a known asset; "
                     "add the asset, or give --asset and --kind."
                 )
-            row = self._keep(path, asset)
+            return self._keep(path, asset)
         except StorageError:
             raise
         except (CreepageError, OSError) as error:
             self.store.reject(str(path), str(error))
             raise InputError(str(error)) from None
-        if row.state == WAITING:
-            finish(self.store, row, run_job(job_for(self.store, row)))
-            row = require_recording(self.store, row.key)
-        if row.state == REJECTED:
-            raise InputError(row.summary)
-        return f"{row.id}, {row.grade or 'no grade'}. {row.summary}"
 
     def table_in(self, path: Path) -> Table | None:
         """A table of readings has a column of assets, which no recording has."""
@@ -135,19 +163,15 @@ class Importer:
         return " ".join((*said, *read.notes))
 
 
-def files_of(path: Path) -> list[Path]:
-    """The files of the recording that this one is part of, the main one first."""
-    for main, suffixes in COMPANIONS.items():
-        for suffix in suffixes:
-            if path.name.lower().endswith(suffix.lower()):
-                path = companion(path.with_name(path.name[: -len(suffix)] + main), main) or path
-    others = (companion(path, suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ()))
-    return [path, *filter(None, others)]
-
-
 def shallow_first(paths: Sequence[Path]) -> list[Path]:
     """Tables add the assets that the folders beside them are named for."""
     return sorted(paths, key=lambda path: len(path.absolute().parts))
+
+
+def _verdict(row: Any) -> str | InputError:
+    if row.state == REJECTED:
+        return InputError(row.summary)
+    return f"{row.id}, {row.grade or 'no grade'}. {row.summary}"
 
 
 def _described(history: History, sites: Mapping[str, str], shared: dict) -> list[NewAsset]:

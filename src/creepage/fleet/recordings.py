@@ -21,13 +21,11 @@ from creepage.fleet.schema import assets, findings, recordings
 from creepage.fleet.store import Store, record, storage_faults, sync_folder
 from creepage.io.hashing import file_hash
 from creepage.io.history import history_rules
-from creepage.io.registry import FORMATS
+from creepage.io.registry import COMPANIONS, SUFFIXES
 
 WAITING, DIAGNOSED, REJECTED = "waiting", "diagnosed", "rejected"
-COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac"), ".bin": (".Wfm.bin",)}
-"""Formats that come as several files of one name."""
 WITH_ASSET = sa.select(recordings, assets.c.id, assets.c.kind, assets.c.sisters).join(assets)
-_SUFFIXES = {*" ".join(FORMATS.values()).split(), *(s for c in COMPANIONS.values() for s in c)}
+_SUFFIXES = {*SUFFIXES, *(s for c in COMPANIONS.values() for s in c)}
 
 Upload = tuple[str, BinaryIO]
 """A file's name, which is only ever shown, and its content."""

@@ -9,8 +9,8 @@ from pathlib import Path
 from creepage.core.errors import CreepageError, InputError
 from creepage.fleet.errors import StorageError
 from creepage.fleet.grading import refresh
-from creepage.fleet.importing import Importer, files_of, shallow_first
-from creepage.io import find_files, read
+from creepage.fleet.importing import Importer, shallow_first
+from creepage.io import files_of, find_files, read
 
 PATIENCE = 20
 """A file that looks cut short waits this many times as long."""

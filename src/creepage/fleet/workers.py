@@ -2,14 +2,13 @@
 
 import logging
 import multiprocessing
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
+from creepage.batch.processes import new_pool
 from creepage.core.errors import CreepageError
 from creepage.fleet.diagnosing import job_for, run_job
 from creepage.fleet.grading import refresh
@@ -68,9 +67,8 @@ class Workers:
             if row is None:
                 return False
             self._claimed.add(row.key)
-            context = multiprocessing.get_context("spawn")
             idle = self._idle.pop() if self._idle else None
-        pool = idle or ProcessPoolExecutor(1, context, initializer=_end_with_parent)
+        pool = idle or new_pool(1)
         try:
             result = pool.submit(run_job, job_for(self.store, row)).result()
             self._idle.append(pool)
@@ -83,13 +81,3 @@ class Workers:
         finally:
             self._claimed.discard(row.key)
         return True
-
-
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

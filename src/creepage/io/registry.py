@@ -27,8 +27,11 @@ FORMATS = {
     "omicron.read_omicron": ".pd",
 }
 """Each reader, imported on first use, with its suffixes."""
+COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac"), ".bin": (".Wfm.bin",)}
+"""Formats that come as several files of one name."""
 
 _BY_SUFFIX = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes.split()}
+SUFFIXES = frozenset(_BY_SUFFIX)
 _PAPERWORK = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|changelog|requirements|(md5|sha\d+)sums?)([._ -].*)?",
     re.IGNORECASE,
@@ -53,6 +56,16 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
         for file in sorted(_recordings_under(path)) if path.is_dir() else [path]:
             found.setdefault(os.path.normpath(file.absolute()), file)
     return list(found.values())
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files of the recording that this one is part of, the main one first."""
+    for main, suffixes in COMPANIONS.items():
+        for suffix in suffixes:
+            if path.name.lower().endswith(suffix.lower()):
+                path = companion(path.with_name(path.name[: -len(suffix)] + main), main) or path
+    others = (companion(path, suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ()))
+    return [path, *filter(None, others)]
 
 
 def companion(path: Path, suffix: str) -> Path | None:

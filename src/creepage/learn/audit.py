@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, run_batch
 from creepage.core.options import ReadOptions
 from creepage.core.units import format_quantity
 from creepage.io import read
@@ -67,10 +67,14 @@ class Audit:
 
 
 def audit_dataset(
-    dataset: Dataset, *, jobs: int = 1, on_done: Callable[[], None] = lambda: None
+    dataset: Dataset, *, jobs: Jobs = 1, on_done: Callable[[], None] = lambda: None
 ) -> Audit:
     outcomes = run_batch(
-        partial(_examine, dataset.reading), dataset.items, jobs=jobs, on_done=on_done
+        partial(_examine, dataset.reading),
+        dataset.items,
+        jobs=jobs,
+        files_of=Item.files,
+        on_done=on_done,
     )
     remarks = list(dataset.remarks)
     remarks += [Remark("unreadable", o.error, (o.item.name,)) for o in outcomes if o.error]

@@ -1,19 +1,16 @@
 """Where unfinished work waits for the same command to be run again."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from creepage.batch import Cluster, Jobs
+from creepage.core.machine import cache_folder
 from creepage.core.version import __version__
 from creepage.learn.holdout import Holdout
 from creepage.learn.recipes import Recipe
-
-
-def usual_cache(name: str) -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "creepage", name)
 
 
 def data_key(holdout: Holdout) -> str:
@@ -26,9 +23,15 @@ def data_key(holdout: Holdout) -> str:
 
 
 @contextmanager
-def checkpoints_of(holdout: Holdout, recipes: Sequence[Recipe]) -> Iterator[Path]:
+def checkpoints_of(
+    holdout: Holdout, recipes: Sequence[Recipe], jobs: Jobs
+) -> Iterator[Path | None]:
     """A folder for the networks of one run, which stays only if the run is broken off."""
+    if isinstance(jobs, Cluster):
+        # Its workers do not share this machine's cache.
+        yield None
+        return
     key = hashlib.sha256(repr([data_key(holdout), [r.without() for r in recipes]]).encode())
-    folder = usual_cache("networks") / key.hexdigest()[:32]
+    folder = cache_folder("networks") / key.hexdigest()[:32]
     yield folder
     shutil.rmtree(folder, ignore_errors=True)

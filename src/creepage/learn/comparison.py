@@ -3,20 +3,20 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, Outcome, as_finished
 from creepage.core.errors import CreepageError, InputError
+from creepage.core.machine import cache_folder
 from creepage.core.samples import Floats
 from creepage.evaluation.ranks import Ranking, rank_methods
 from creepage.io.output import replacing
 from creepage.learn import evaluator
 from creepage.learn.audit import Audit
-from creepage.learn.cache import checkpoints_of, data_key, usual_cache
+from creepage.learn.cache import checkpoints_of, data_key
 from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
 from creepage.learn.holdout import Holdout, plan_holdout
 from creepage.learn.networks.settings import Supervision
@@ -112,7 +112,7 @@ def compare(
     recipes: Sequence[Recipe] = (),
     *,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: Jobs = 1,
     cache: Path | None = None,
     stage: Stage = no_progress,
 ) -> Comparison:
@@ -122,23 +122,20 @@ def compare(
         paper = NAMED["paper"]
         fits = holdout.shortest.stop - holdout.shortest.start >= (paper.window or 0)
         recipes = [*default_recipes(holdout), *[paper] * fits]
-    store = _Store(cache or usual_cache("compare"), data_key(holdout))
+    store = _Store(cache or cache_folder("compare"), data_key(holdout))
     settled, failures = _settle(recipes, holdout)
     folds = [(fold,) for fold in range(holdout.fold_count)]
     waiting = [(r, fold) for r in settled for fold in folds if store.get(r, fold) is None]
     if waiting:
         cutting = stage("Cutting", len(audit.entries))
         rows = gather_rows(holdout, [recipe for recipe, _ in waiting], jobs, cutting)
-        with checkpoints_of(holdout, settled) as folder:
+        with checkpoints_of(holdout, settled, jobs) as folder:
             supervision = Supervision(holdout.folds, folder)
             trials = evaluator.plan_trials(holdout, rows, waiting, supervision)
             testing = stage("Testing", len(trials))
-            outcomes = run_batch(partial(_run, store), trials, jobs=jobs, on_done=testing)
-        for outcome in outcomes:
-            names = [recipe.name for recipe in outcome.item.recipes]
-            failures |= (
-                dict.fromkeys(names, outcome.error) if outcome.error else outcome.result or {}
-            )
+            for _, outcome in as_finished(Trial.results, trials, jobs=jobs):
+                failures |= _keep(store, outcome)
+                testing()
     results = [
         _result(holdout, recipe, {f: s for f in folds if (s := store.get(recipe, f)) is not None})
         for recipe in settled
@@ -146,6 +143,8 @@ def compare(
     ]
     if not results:
         raise InputError(next(iter(failures.values())))
+    # By name, whichever failed first.
+    failures = dict(sorted(failures.items()))
     results.sort(key=lambda result: -result.figures["accuracy"])
     return Comparison(holdout, tuple(results), failures, len(settled) * len(folds) - len(waiting))
 
@@ -165,9 +164,10 @@ def _settle(recipes: Sequence[Recipe], holdout: Holdout) -> tuple[list[Recipe], 
     return settled, failures
 
 
-def _run(store: _Store, trial: Trial) -> dict[str, str]:
-    failures = {}
-    for recipe, result in trial.results():
+def _keep(store: _Store, outcome: Outcome) -> dict[str, str]:
+    """Store a trial's scores, and give its failures."""
+    trial, failures = outcome.item, {}
+    for recipe, result in outcome.result or [(recipe, outcome.error) for recipe in trial.recipes]:
         if isinstance(result, str):
             failures[recipe.name] = result
         else:

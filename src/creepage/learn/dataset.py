@@ -6,7 +6,7 @@ from pathlib import Path
 
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions, TableOptions
-from creepage.io import find_files
+from creepage.io import files_of, find_files
 
 _LAYOUT = "a dataset is a folder with a subfolder per label, or a table with columns file and label"
 
@@ -22,6 +22,9 @@ class Item:
 
     def __str__(self) -> str:
         return str(self.path)
+
+    def files(self) -> list[Path]:
+        return files_of(self.path)
 
 
 @dataclass(frozen=True)

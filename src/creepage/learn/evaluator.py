@@ -1,6 +1,6 @@
 """The one evaluator: every fitted step sees only the folds that it is not tested on."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,22 +43,23 @@ class Trial:
     def __str__(self) -> str:
         return self.recipes[0].name
 
-    def results(self) -> Iterator[tuple[Recipe, Floats | str]]:
+    def results(self) -> list[tuple[Recipe, Floats | str]]:
         """Each recipe's scores, NaN for the pieces that it learnt from, or why it failed."""
         if len(np.unique(self.labels[~self.held_out])) < 2:
             why = "Too few recordings or groups: holding out a fold leaves under two classes."
-            yield from ((recipe, why) for recipe in self.recipes)
-            return
+            return [(recipe, why) for recipe in self.recipes]
         features, learnt = fit_features(self.recipes[0], self.rows.of(~self.held_out), self.seed)
         unseen = features(self.rows.of(self.held_out))
+        found: list[tuple[Recipe, Floats | str]] = []
         for recipe in self.recipes:
             scores = np.full((len(self.labels), self.labels.max() + 1), np.nan)
             try:
                 head = fit_head(recipe, learnt, self.labels, self.seed, self.supervision)
                 scores[self.held_out] = head(unseen)
-                yield recipe, scores
+                found.append((recipe, scores))
             except CreepageError as error:
-                yield recipe, str(error)
+                found.append((recipe, str(error)))
+        return found
 
 
 def plan_trials(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from creepage.batch import Outcome, run_batch
+from creepage.batch import Jobs, Outcome, run_batch, sensible_jobs
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.prediction import Prediction
@@ -18,7 +18,7 @@ from creepage.core.recording import Recording
 from creepage.core.samples import Floats, Samples
 from creepage.core.units import format_quantity
 from creepage.core.version import __version__
-from creepage.io import read
+from creepage.io import files_of, read
 from creepage.learn.calibration import probabilities
 from creepage.learn.explain.named import NamedModel
 from creepage.learn.familiarity import Familiarity
@@ -189,10 +189,11 @@ def predict_files(
     paths: Sequence[Path],
     reading: ReadOptions,
     *,
-    jobs: int = 1,
+    jobs: Jobs | None = None,
     on_done: Callable[[], None] = lambda: None,
 ) -> list[Outcome[Path, Prediction]]:
-    return run_batch(partial(_predict_file, model, reading), paths, jobs=jobs, on_done=on_done)
+    work, jobs = partial(_predict_file, model, reading), jobs or sensible_jobs(paths)
+    return run_batch(work, paths, jobs=jobs, files_of=files_of, resume=True, on_done=on_done)
 
 
 def _predict_file(model: Model, reading: ReadOptions, path: Path) -> Prediction:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError, UsageError
 from creepage.core.options import ReadOptions
 from creepage.dsp.pulses import find_pulses
@@ -37,12 +37,12 @@ def label_by_reference(
     dataset: Dataset,
     reference: Reference,
     *,
-    jobs: int = 1,
+    jobs: Jobs = 1,
     on_done: Callable[[], None] = lambda: None,
 ) -> Dataset:
     """Each recording gets the interval of its discharges' mean magnitude."""
     work = partial(_label, dataset.reading, reference)
-    outcomes = run_batch(work, dataset.items, jobs=jobs, on_done=on_done)
+    outcomes = run_batch(work, dataset.items, jobs=jobs, files_of=Item.files, on_done=on_done)
     remarks = [Remark("unreadable", o.error, (o.item.name,)) for o in outcomes if o.error]
     if unsteady := [o.item.name for o in outcomes if not (o.error or o.result)]:
         message = "The magnitude moves beyond the adjacent interval, so these are left out; cut "

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError, UsageError
 from creepage.core.options import ReadOptions
 from creepage.core.samples import Floats
@@ -43,7 +43,7 @@ def train(
     recipe: str | Path | Recipe | None = None,
     *,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: Jobs = 1,
     reference: Reference | None = None,
     risk_edges_pc: Sequence[float] | None = None,
     **reading: Any,
@@ -72,7 +72,7 @@ def train_audited(
     recipe: Recipe | None,
     *,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: Jobs = 1,
     stage: Stage = no_progress,
     risk_edges_pc: Sequence[float] | None = None,
 ) -> Model:
@@ -86,7 +86,7 @@ def train_audited(
     recipes = [fit_to_data(candidate, holdout) for candidate in recipes]
     describing = fit_to_data(NAMED["descriptors"], holdout)
     rows = gather_rows(holdout, [describing, *recipes], jobs, stage("Cutting", len(audit.entries)))
-    with checkpoints_of(holdout, recipes) as folder:
+    with checkpoints_of(holdout, recipes, jobs) as folder:
         scores = _score_nested(holdout, recipes, rows, jobs, stage, folder)
         recipes = [recipe for recipe in recipes if recipe.name in scores]
         best, sharpness = evaluator.choose(holdout, list(scores.values()))
@@ -143,9 +143,9 @@ def _score_nested(
     holdout: Holdout,
     recipes: Sequence[Recipe],
     rows: Mapping[str, Rows],
-    jobs: int,
+    jobs: Jobs,
     stage: Stage,
-    checkpoints: Path,
+    checkpoints: Path | None,
 ) -> dict[str, dict[Folds, Floats]]:
     """Scores without each fold and each pair of folds, for the recipes that could be fitted."""
     network = recipes[0].is_network
@@ -154,11 +154,15 @@ def _score_nested(
     if network and jobs == 1:
         on_epoch = stage("Testing", len(wanted) * _epochs(recipes[0]))
         supervision = Supervision(holdout.folds, checkpoints, on_epoch)
-        outcomes = run_batch(_results, evaluator.plan_trials(holdout, rows, wanted, supervision))
+        outcomes = run_batch(
+            Trial.results, evaluator.plan_trials(holdout, rows, wanted, supervision)
+        )
     else:
         supervision = Supervision(holdout.folds, checkpoints)
         trials = evaluator.plan_trials(holdout, rows, wanted, supervision)
-        outcomes = run_batch(_results, trials, jobs=jobs, on_done=stage("Testing", len(trials)))
+        outcomes = run_batch(
+            Trial.results, trials, jobs=jobs, on_done=stage("Testing", len(trials))
+        )
     scores: dict[str, dict[Folds, Floats]] = {recipe.name: {} for recipe in recipes}
     failures = {}
     for outcome in outcomes:
@@ -181,10 +185,6 @@ def _score_nested(
 
 def _epochs(recipe: Recipe) -> int:
     return Schedule.model_validate(recipe.options).epochs
-
-
-def _results(trial: Trial) -> list[tuple[Recipe, Floats | str]]:
-    return list(trial.results())
 
 
 def _fit_all(

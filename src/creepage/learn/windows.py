@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.samples import Floats, Samples
@@ -181,7 +181,7 @@ def peak_detected(window: Floats, points: int) -> Floats:
 
 
 def gather_rows(
-    holdout: Holdout, recipes: Sequence[Recipe], jobs: int, on_done: Callable[[], None]
+    holdout: Holdout, recipes: Sequence[Recipe], jobs: Jobs, on_done: Callable[[], None]
 ) -> dict[str, Rows]:
     """The rows of every piece, by `windows_key`. Each file is read once for all the recipes."""
     distinct = {recipe.windows_key: recipe for recipe in recipes}
@@ -190,7 +190,13 @@ def gather_rows(
         by_file.setdefault(id(piece.entry), []).append(piece)
     audit = holdout.audit
     work = partial(_cut_file, list(distinct.values()), audit.dataset.reading, audit.rate_hz)
-    outcomes = run_batch(work, list(by_file.values()), jobs=jobs, on_done=on_done)
+    outcomes = run_batch(
+        work,
+        list(by_file.values()),
+        jobs=jobs,
+        files_of=lambda pieces: pieces[0].entry.item.files(),
+        on_done=on_done,
+    )
     if error := next((outcome.error for outcome in outcomes if outcome.error), None):
         raise InputError(error)
     cut = [piece for outcome in outcomes for piece in outcome.result or []]

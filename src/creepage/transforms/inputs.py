@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from creepage.core.cores import available_cores
 from creepage.core.errors import InputError, UsageError
+from creepage.core.machine import available_cores
 
 
 def finite_array(values: ArrayLike, dtype: type[np.floating], least_samples: int) -> NDArray[Any]:

@@ -12,8 +12,8 @@ from creepage.cli.command import (
     ProfileName,
     ReportPath,
     command,
-    refuse_overwriting,
 )
+from creepage.cli.outputs import refuse_overwriting
 from creepage.core.assessment import Assessment, AssessOptions
 from creepage.core.options import TableOptions
 

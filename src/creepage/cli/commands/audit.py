@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from creepage.cli.command import JsonFlag, ReportPath, command
+from creepage.cli.workers import Workers
 from creepage.core.options import ReadOptions
 
 DatasetPath = Annotated[
@@ -14,9 +15,6 @@ DatasetPath = Annotated[
         metavar="DATASET",
         help="A folder with a subfolder per label, or a table of file, label and optionally group.",
     ),
-]
-Jobs = Annotated[
-    int, typer.Option("--jobs", min=1, metavar="N", help="Processes; results do not depend on it.")
 ]
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**31 - 1, metavar="N", help="Of folds and kernels.")
@@ -30,9 +28,9 @@ def register(app: typer.Typer) -> None:
 def audit(
     dataset: DatasetPath,
     reading: ReadOptions,
+    workers: Workers,
     as_json: JsonFlag = False,
     report: ReportPath = None,
-    jobs: Jobs = 1,
 ) -> None:
     """Look for duplicates, conflicting labels, dead files and other traps in a dataset."""
     from creepage.cli.terminal import print_json, say
@@ -40,7 +38,7 @@ def audit(
     from creepage.report.audit import audit_page, classes_table
     from creepage.report.page import write_page
 
-    found = run_audit(dataset, reading, [report], jobs)
+    found = run_audit(dataset, reading, [report], workers.chosen or 1)
     remarks = [remark.to_json() for remark in found.remarks]
     if as_json:
         print_json(remarks)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from creepage.cli.command import JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.command import JsonFlag, ReportPath, command
 from creepage.core.options import TableOptions
 
 
@@ -32,7 +32,6 @@ def calibrate(
     )
     from creepage.report.page import write_page
 
-    refuse_overwriting([out, report], [table])
     calibration = fit_calibration(table, reading, note)
     save_calibration(out, calibration)
     if as_json:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
-from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
+from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command
+from creepage.cli.commands.audit import DatasetPath, Seed, exit_on_failures
 from creepage.cli.commands.train import RECIPE_HELP, Edges, Epochs, LabelChannel, PcPerUnit, Window
+from creepage.cli.workers import Workers
 from creepage.core.options import ReadOptions
 
 
@@ -18,6 +19,7 @@ def register(app: typer.Typer) -> None:
 def compare(
     dataset: DatasetPath,
     reading: ReadOptions,
+    workers: Workers,
     recipe: Annotated[
         list[str] | None, typer.Option(metavar="NAME|FILE", help=f"{RECIPE_HELP} Repeat it.")
     ] = None,
@@ -42,7 +44,6 @@ def compare(
     as_json: JsonFlag = False,
     csv: CsvPath = None,
     report: ReportPath = None,
-    jobs: Jobs = 1,
 ) -> None:
     """Test several recipes on the same held-out recordings. Run it again to resume."""
     from creepage.cli.terminal import print_json, say
@@ -62,9 +63,8 @@ def compare(
 
     recipes = [*map(load_recipe, recipe or []), *(load_grid(grid) if grid else [])]
     recipes = adjusted(recipes, window, epochs)
-    given = [Path(name) for name in (*(recipe or []), grid or "") if Path(name).is_file()]
-    refuse_overwriting([csv, report], given)
     reference = reference_of(label_channel, edges, pc_per_unit)
+    jobs = workers.chosen or 1
     audit = run_audit(dataset, reading, [csv, report], jobs, reference)
     with stages() as stage:
         found = comparison.compare(audit, recipes, seed=seed, jobs=jobs, cache=cache, stage=stage)

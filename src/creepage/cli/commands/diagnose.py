@@ -9,20 +9,17 @@ from typer.core import TyperGroup
 from creepage.cli.command import (
     CsvPath,
     JsonFlag,
+    Paths,
     ProfileName,
     ReportPath,
     command,
-    refuse_overwriting,
 )
+from creepage.cli.outputs import refuse_overwriting
+from creepage.cli.workers import Workers
 from creepage.core.errors import InputError
 from creepage.core.options import Options, ReadOptions
 from creepage.methods import METHODS, Method
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", min=1, metavar="N", help="Processes; all cores for a large batch."),
-]
 ModelPath = Annotated[
     Path | None,
     typer.Option("--model", metavar="FILE", help="Add the answer of a model from `train`."),
@@ -48,13 +45,13 @@ def _command_for(method: Method) -> Any:
     def diagnose(
         paths: Paths,
         reading: ReadOptions,
+        workers: Workers,
         settings: Options,
         profile: ProfileName = None,
         model: ModelPath = None,
         as_json: JsonFlag = False,
         csv: CsvPath = None,
         report: ReportPath = None,
-        jobs: Jobs = None,
     ) -> None:
         from creepage.cli.findings import print_findings
         from creepage.cli.progress import progress
@@ -68,7 +65,9 @@ def _command_for(method: Method) -> Any:
         if not files:
             raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
         with progress("Diagnosing", len(files)) as advance:
-            run = diagnose_files(plan, files, for_report=bool(report), jobs=jobs, on_done=advance)
+            run = diagnose_files(
+                plan, files, for_report=bool(report), jobs=workers.chosen, on_done=advance
+            )
         if as_json:
             print_json([finding.to_json() for finding in run.findings])
         else:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from creepage.cli.command import JsonFlag, ReportPath, command
-from creepage.cli.commands.audit import DatasetPath, Jobs, exit_on_failures
+from creepage.cli.commands.audit import DatasetPath, exit_on_failures
+from creepage.cli.workers import Workers
 from creepage.core.options import ReadOptions
 
 _MOST_LISTED = 8
@@ -20,13 +21,13 @@ def explain(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")],
     dataset: DatasetPath,
     reading: ReadOptions,
+    workers: Workers,
     as_json: JsonFlag = False,
     report: ReportPath = None,
     repeats: Annotated[
         int, typer.Option(min=2, max=1000, metavar="N", help="Shuffles of each feature.")
     ] = 10,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the shuffles.")] = 0,
-    jobs: Jobs = 1,
 ) -> None:
     """Show which features differ between the classes, and which of them a model relies on."""
     from creepage.cli.terminal import print_json, say
@@ -40,6 +41,7 @@ def explain(
     )
     from creepage.report.page import write_page
 
+    jobs = workers.chosen or 1
     loaded, audit = load_model(model), run_audit(dataset, reading, [report], jobs)
     with stages() as stage:
         found = explanation.explain(

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from creepage.cli.command import command
+from creepage.cli.command import Paths, command
+from creepage.cli.workers import Workers
 from creepage.core.errors import InputError, UsageError
 from creepage.core.kinds import Kind
 from creepage.core.options import ReadOptions
@@ -72,9 +73,10 @@ def user(
 
 
 def import_(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
+    paths: Paths,
     data: Data,
     reading: ReadOptions,
+    workers: Workers,
     asset: Asset = None,
     kind: NewKind = None,
     method: Method = None,
@@ -82,23 +84,18 @@ def import_(
 ) -> None:
     """Load tables of readings, and recordings from folders named as their assets."""
     from creepage.fleet.grading import refresh
-    from creepage.fleet.importing import Importer, shallow_first
+    from creepage.fleet.importing import Importer
     from creepage.io import find_files
 
     importer = Importer(_open(data, database), _WHO, asset, kind, method, reading)
     ours = data.resolve() / "recordings"
-    files = [
-        path for path in shallow_first(find_files(paths)) if ours not in path.resolve().parents
-    ]
+    files = [path for path in find_files(paths) if ours not in path.resolve().parents]
     if not files:
         raise InputError(f"No files were found in {', '.join(map(str, paths))}.")
     failed = False
-    for path in files:
-        try:
-            _tell(path, importer.take(path))
-        except InputError as error:
-            failed = True
-            _tell(path, error)
+    for path, result in importer.take_all(files, workers.chosen):
+        failed |= isinstance(result, InputError)
+        _tell(path, result)
     refresh(importer.store)
     if failed:
         raise typer.Exit(1)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from creepage.cli.command import CsvPath, JsonFlag, ReportPath, command, refuse_overwriting
-from creepage.cli.commands.audit import Jobs, exit_on_failures
-from creepage.cli.commands.diagnose import Paths
+from creepage.cli.command import CsvPath, JsonFlag, Paths, ReportPath, command
+from creepage.cli.commands.audit import exit_on_failures
+from creepage.cli.outputs import refuse_overwriting
+from creepage.cli.workers import Workers
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 
@@ -20,10 +21,10 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")],
     paths: Paths,
     reading: ReadOptions,
+    workers: Workers,
     as_json: JsonFlag = False,
     csv: CsvPath = None,
     report: ReportPath = None,
-    jobs: Jobs = 1,
 ) -> None:
     """Label recordings with a trained model, or call them unfamiliar."""
     from creepage.cli.progress import progress
@@ -33,11 +34,11 @@ def predict(
     from creepage.learn.model_file import load_model
 
     loaded, files = load_model(model), find_files(paths)
-    refuse_overwriting([csv, report], [model, *files])
+    refuse_overwriting([csv, report], files)
     if not files:
         raise InputError(f"No recordings were found in {', '.join(map(str, paths))}.")
     with progress("Predicting", len(files)) as advance:
-        outcomes = predict_files(loaded, files, reading, jobs=jobs, on_done=advance)
+        outcomes = predict_files(loaded, files, reading, jobs=workers.chosen, on_done=advance)
     predictions = [outcome.result for outcome in outcomes if outcome.result]
     failures = [outcome.error for outcome in outcomes if outcome.error]
     if as_json:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from creepage.cli.command import JsonFlag, ReportPath, command, refuse_overwriting
+from creepage.cli.command import JsonFlag, ReportPath, command
 from creepage.core.errors import UsageError
 from creepage.core.options import Options, TableOptions, option
 
@@ -107,7 +107,6 @@ def calibrate(
     from creepage.methods.fibre.bench import calibrate_sensor
     from creepage.report.sensor import bench_page
 
-    refuse_overwriting([report], paths)
     tests = calibrate_sensor([read_table(path, reading) for path in paths], reference.decibels)
     hashes = {str(path): f"SHA-256 {file_hash(path)}" for path in paths}
     page = replace(bench_page(tests), record=reference.given() | reading.given() | hashes)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from creepage.cli.command import JsonFlag, ReportPath, command, refuse_overwriting
-from creepage.cli.commands.audit import DatasetPath, Jobs, Seed, exit_on_failures
+from creepage.cli.command import JsonFlag, ReportPath, command
+from creepage.cli.commands.audit import DatasetPath, Seed, exit_on_failures
+from creepage.cli.workers import Workers
 from creepage.core.options import ReadOptions
 
 RECIPE_HELP = (
@@ -50,6 +51,7 @@ def train(
         Path, typer.Option("--out", metavar="MODEL", dir_okay=False, help="The file to write.")
     ],
     reading: ReadOptions,
+    workers: Workers,
     recipe: Annotated[
         str | None,
         typer.Option(metavar="NAME|FILE", help=f"{RECIPE_HELP} Chosen by test if not given."),
@@ -66,7 +68,6 @@ def train(
     seed: Seed = 0,
     as_json: JsonFlag = False,
     report: ReportPath = None,
-    jobs: Jobs = 1,
 ) -> None:
     """Train a model on labelled recordings, and test it on recordings that it never saw."""
     from creepage.cli.terminal import print_json, say
@@ -86,9 +87,9 @@ def train(
 
     recipes = adjusted([] if recipe is None else [usable_recipe(recipe)], window, epochs)
     chosen = recipes[0] if recipes else None
-    refuse_overwriting([out, report], [Path(recipe)] if recipe and Path(recipe).is_file() else [])
     reference = reference_of(label_channel, edges, pc_per_unit)
     risks = numbers_in(risk_edges, "--risk-edges")
+    jobs = workers.chosen or 1
     audit = run_audit(dataset, reading, [out, report], jobs, reference)
     with stages() as stage:
         model = train_audited(audit, chosen, seed=seed, jobs=jobs, stage=stage, risk_edges_pc=risks)

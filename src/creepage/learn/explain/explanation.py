@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from creepage.batch import run_batch
+from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError
 from creepage.core.samples import Floats
 from creepage.learn.audit import Audit, Entry
+from creepage.learn.dataset import Item
 from creepage.learn.evaluator import Stage, no_progress
 from creepage.learn.explain.attribution import Attribution, Reliance
 from creepage.learn.explain.measurements import QUANTITIES, measure
@@ -32,12 +33,14 @@ def explain(
     *,
     repeats: int = 10,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: Jobs = 1,
     stage: Stage = no_progress,
 ) -> Explanation:
     _require_comparable(audit, audit.entries, audit.failures)
     work, items = partial(measure, model, audit.dataset.reading), [e.item for e in audit.entries]
-    outcomes = run_batch(work, items, jobs=jobs, on_done=stage("Measuring", len(items)))
+    outcomes = run_batch(
+        work, items, jobs=jobs, files_of=Item.files, on_done=stage("Measuring", len(items))
+    )
     kept = [index for index, outcome in enumerate(outcomes) if outcome.result]
     entries, measured = [audit.entries[i] for i in kept], [o.result for o in outcomes if o.result]
     failures = [*(outcome.error for outcome in outcomes if outcome.error), *audit.failures]

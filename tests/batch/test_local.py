@@ -1,7 +1,7 @@
 import math
 import signal
 
-from creepage.batch import run_batch
+from creepage.batch import in_order, run_batch
 
 
 def test_a_failure_keeps_its_place_among_the_results():
@@ -17,3 +17,7 @@ def test_a_worker_that_dies_loses_only_its_own_job():
     outcomes = run_batch(signal.raise_signal, [harmless, fatal, harmless, harmless], jobs=2)
     assert [outcome.error is None for outcome in outcomes] == [True, False, True, True]
     assert "died" in outcomes[1].error
+
+
+def test_early_results_wait_for_their_turn():
+    assert list(in_order([(2, "c"), (0, "a"), (1, "b")])) == [(0, "a"), (1, "b"), (2, "c")]

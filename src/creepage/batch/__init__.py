@@ -1,0 +1,7 @@
+"""Many independent jobs, on one core, on several or on a Dask cluster."""
+
+from creepage.batch.cluster import Cluster
+from creepage.batch.outcome import Outcome
+from creepage.batch.runner import Jobs, as_finished, in_order, run_batch, sensible_jobs
+
+__all__ = ["Cluster", "Jobs", "Outcome", "as_finished", "in_order", "run_batch", "sensible_jobs"]

@@ -1,0 +1,67 @@
+"""Jobs in processes of this machine."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from creepage.batch.outcome import Answers, attempt, died
+
+
+def in_processes(work: Callable[[Any], Any], waiting: dict[int, Any], count: int) -> Answers:
+    while waiting:
+        yield from _until_broken(work, waiting, count)
+        # A worker died. Jobs start in order, so the culprit is among the first that remain.
+        for index in list(waiting)[: count + 1]:
+            alone = {index: waiting.pop(index)}
+            yield from _until_broken(work, alone, 1)
+            yield from ((index, died(item)) for item in alone.values())
+
+
+def new_pool(count: int) -> ProcessPoolExecutor:
+    """Processes of one thread each, which end with their parent however it ends."""
+    # Forking would copy the locks of the progress bar's and Arrow's threads.
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare)
+
+
+def use_one_thread() -> None:
+    # The variables reach libraries that are yet to load, the call those that have.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    threadpool_limits(1)
+
+
+def _until_broken(work: Callable[[Any], Any], waiting: dict[int, Any], count: int) -> Answers:
+    """Finish what a new pool can, removing it from `waiting`."""
+    others = set(multiprocessing.active_children())
+    pool = new_pool(min(count, len(waiting)))
+    try:
+        futures = {pool.submit(attempt, work, item): index for index, item in waiting.items()}
+        for future in as_completed(futures):
+            index = futures.pop(future)
+            if not isinstance(future.exception(), BrokenProcessPool):
+                del waiting[index]
+                yield index, future.result()
+    except BrokenProcessPool:
+        return
+    finally:
+        # An interrupted run must not wait for jobs that may take an hour.
+        for process in set(multiprocessing.active_children()) - others if waiting else ():
+            process.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    use_one_thread()
