@@ -244,3 +244,15 @@ def test_named_rows_are_read_like_named_columns(tmp_path):
     (channel,) = recording.channels
     assert (recording.rate_hz, channel.unit) == (1000, "mA")
     assert channel.values.tolist() == rows["leakage current (mA)"]
+
+
+@pytest.mark.parametrize("fault", ["", "# paused\n", "1,oops\n"])
+def test_a_table_large_enough_for_threads_keeps_its_order_and_line_numbers(tmp_path, fault):
+    rows = [f"{n},{n / 8}\n" for n in range(400_000)]
+    rows.insert(350_000, fault)
+    (path := tmp_path / "large.csv").write_text("count,eighth\n" + "".join(rows))
+    if "oops" in fault:
+        with pytest.raises(InputError, match="line 350002"):
+            read_table(path).numbers("eighth")
+    else:
+        np.testing.assert_array_equal(read_table(path).numbers("eighth"), np.arange(400_000) / 8)

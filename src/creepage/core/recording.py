@@ -39,7 +39,7 @@ class Channel:
         if self.full_scale:
             low, high = sorted(limit * factor + offset for limit in self.full_scale)
             full_scale = (low, high)
-        return Channel(self.name, unit, Scaled(self.samples, factor, offset), full_scale)
+        return Channel(self.name, unit, Scaled.of(self.samples, factor, offset), full_scale)
 
     def in_si(self) -> "Channel":
         """This channel without its prefix; unchanged where the unit is unstated or unknown."""

@@ -45,6 +45,13 @@ class Scaled:
     factor: float
     offset: float = 0.0
 
+    @classmethod
+    def of(cls, source: Samples, factor: float, offset: float) -> "Scaled":
+        """One step, even where the source is scaled already."""
+        if isinstance(source, Scaled):
+            return cls(source.source, source.factor * factor, source.offset * factor + offset)
+        return cls(source, factor, offset)
+
     def __len__(self) -> int:
         return len(self.source)
 

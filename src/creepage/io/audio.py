@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Recording
+from creepage.core.samples import Floats
 from creepage.core.units import FULL_SCALE
 from creepage.io.lazy import Matrix, MatrixColumn, OpenFile
 from creepage.io.settings import simulated_flag
 
 _BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
+_READ_AS = {"PCM_16": "int16", "PCM_32": "float64", "DOUBLE": "float64"}
 _MOST_CHUNKS = 1000
 _MOST_TAG_BYTES = 1 << 20
 _EXPANSION_IN_NAME = re.compile(r"(?<![A-Za-z])TE[_-]?\d+(?![A-Za-z])")
@@ -31,7 +33,7 @@ class _Frames:
     def __init__(self, path: Path, sound: soundfile.SoundFile, length: int) -> None:
         self.shape = (length, sound.channels)
         self._path, self._sound, self._lock = path, sound, threading.Lock()
-        self._dtype = "float64" if sound.subtype in ("PCM_32", "DOUBLE") else "float32"
+        self._dtype = _READ_AS.get(sound.subtype, "float32")
 
     def __getitem__(self, where: tuple[slice, slice]) -> NDArray[Any]:
         start, stop, _ = where[0].indices(self.shape[0])
@@ -43,6 +45,20 @@ class _Frames:
         if len(frames) < count:
             raise InputError(f"{self._path} ends or is damaged at sample {start + len(frames):,}.")
         return frames[:, where[1]]
+
+
+@dataclass(frozen=True)
+class _Fractions:
+    """16-bit counts over their full scale. soundfile would convert every channel, and slowly."""
+
+    counts: MatrixColumn
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def read(self, start: int, stop: int) -> Floats:
+        values = self.counts.read(start, stop)
+        return np.multiply(values, 2.0**-15, out=values)
 
 
 class _Unsized(io.BufferedReader):
@@ -97,8 +113,8 @@ def read_audio(path: Path, options: ReadOptions) -> Recording:
     limits = (-1.0, highest) if highest else _float_range(matrix)
     return Recording(
         channels=tuple(
-            Channel(None, FULL_SCALE, MatrixColumn(matrix, index), limits)
-            for index in range(sound.channels)
+            Channel(None, FULL_SCALE, _Fractions(c) if sound.subtype == "PCM_16" else c, limits)
+            for c in (MatrixColumn(matrix, index) for index in range(sound.channels))
         ),
         rate_hz=rate_hz,
         format=sound.format,

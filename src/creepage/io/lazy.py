@@ -116,7 +116,7 @@ class Matrix:
         if span != (start, stop):
             tile = self._cut(slice(start, stop), slice(None))
             self._tile = (start, stop), tile
-        return as_floats(np.ascontiguousarray(tile[:, index]))
+        return np.ascontiguousarray(as_floats(tile[:, index]))
 
     def _cut(self, rows: slice, columns: slice) -> NDArray[Any]:
         with reading(self._place):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.io.names import key_of, split_unit
 from creepage.io.table.block import Block
-from creepage.io.table.cells import from_numpy, is_filled, to_mask
+from creepage.io.table.cells import from_numpy, is_filled, may_hold, to_mask
 from creepage.io.table.header import Header
 from creepage.io.table.kinds import EMPTY, Row, cell_at, kind_of, unit_in
 from creepage.io.table.layout import Body
@@ -82,8 +82,9 @@ def _suspects(block: Block, header: Header, body: Body) -> list[int]:
     if not pa.types.is_string(block.cells[first].type):
         return []
     cells = block.cells[first]
-    suspect = to_mask(pc.starts_with(cells, "#"))
-    for word in {cell_at(row, first) for row in (*header.rows, *header.preamble[:20])} - {""}:
+    words = {cell_at(row, first) for row in (*header.rows, *header.preamble[:20])} - {""}
+    suspect = np.zeros(len(cells), bool)
+    for word in filter(lambda word: may_hold(cells, word[0]), {"#", *words}):
         suspect |= to_mask(pc.starts_with(cells, word))
     if first not in body.typed:
         # Assets may well be named "#1", but their rows hold values.

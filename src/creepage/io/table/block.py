@@ -1,6 +1,7 @@
 """The lines of data in a text file, parsed by Arrow into columns of text."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,13 +16,16 @@ from creepage.io.table.cells import from_numpy, is_number, to_array
 from creepage.io.table.kinds import Row, cell_at
 from creepage.io.table.separator import SPACES, split_line
 
+_THREAD_BYTES, _LONGEST_ROW_BYTES = 1 << 21, 1 << 24
+_NOT_SPACE = re.compile(rb"\S")
+
 
 @dataclass(frozen=True)
 class Block:
     """Every row from the first of the data to the end of the file, by columns."""
 
     cells: list[pa.ChunkedArray]
-    lines: NDArray[np.int64]
+    lines: NDArray[np.integer]
 
     def row(self, index: int) -> Row:
         values = (column[index].as_py() for column in self.cells)
@@ -29,48 +33,70 @@ class Block:
 
 
 def parse_block(
-    data: bytes, first_line: int, separator: str, width: int, names: Row, place: str
+    data: bytes, start: int, first_line: int, separator: str, width: int, names: Row, place: str
 ) -> Block:
-    if not data or data.isspace():
+    """From the byte `start` on. Plain data is not copied."""
+    if not _NOT_SPACE.search(data, start):
         raise InputError(f"{place} has no rows of data.")
-    if b'"' in data and separator != SPACES:
-        data = re.sub(rb"(?<=[%s\n]) +\"" % re.escape(separator).encode(), b'"', data)
+    quoted = data.find(b'"', start) >= 0
+    if separator == SPACES:
+        data, start = _single_spaced(data[start:]), 0
+    elif quoted:
+        spaced_quote = rb"(?<=[%s\n]) +\"" % re.escape(separator).encode()
+        data, start = re.sub(spaced_quote, b'"', data[start:]), 0
         # pandas writes a missing value in a single column as "", and it is a sample.
         data = re.sub(rb'(?m)^""$', b"nan", data) if width == 1 else data
-    if separator == SPACES:
-        data = _single_spaced(data)
-    refused: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        refused[row.number - 1] = row.text
-        return "skip"
-
-    ids = [str(index) for index in range(width)]
-    cells = pyarrow.csv.read_csv(
-        pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
-        pyarrow.csv.ReadOptions(column_names=ids, use_threads=False, block_size=1 << 24),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(ids, pa.string())),
-    ).columns
+    data = data if data.endswith(b"\n") else data + b"\n"
+    cells, refused = _split(pa.py_buffer(data)[start:], separator, width, quoted)
     for index, text in refused.items():
         if "\n" in text:
             _require_closed_quotes(text, separator, f"{place}, line {first_line + index}")
     uneven = {index: split_line(text, separator) for index, text in refused.items()}
     named = len(names) if separator != SPACES else min(len(names), width + 20)
     cells = _with_uneven_rows(cells, uneven, max(width, named))
-    block = Block(cells, np.arange(first_line, first_line + len(cells[0]), dtype=np.int64))
-    if b'"' in data:
+    block = Block(cells, np.arange(first_line, first_line + len(cells[0]), dtype=np.uint32))
+    if quoted:
         block = _counting_line_breaks(block, separator, place)
-    first = {0: split_line(data[: data.find(b"\n")].decode(errors="ignore"), separator)}
+    first = {
+        0: split_line(data[start : data.find(b"\n", start)].decode(errors="ignore"), separator)
+    }
     for index, row in (first | uneven).items():
         limit = max(named, width * (index in uneven))
         _require_fit(row, limit, separator, f"{place}, line {block.lines[index]}")
     return block
+
+
+def _split(
+    data: pa.Buffer, separator: str, width: int, quoted: bool
+) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
+    """The columns of the rows that have `width` cells, and the other rows by their index."""
+    ids, refused = [str(index) for index in range(width)], {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        refused[row.number - 1] = row.text
+        return "skip"
+
+    def read(threads: bool) -> list[pa.ChunkedArray]:
+        text = dict.fromkeys(ids, pa.string())
+        size = _THREAD_BYTES if threads else _LONGEST_ROW_BYTES
+        columns: list[pa.ChunkedArray] = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=ids, use_threads=threads, block_size=size),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=text),
+        ).columns
+        return columns
+
+    # With threads, Arrow cannot number an uneven row.
+    if len(data) > 2 * _THREAD_BYTES and pa.cpu_count() > 1:
+        with suppress(pa.ArrowInvalid):
+            return read(threads=True), {}
+    return read(threads=False), refused
 
 
 def _single_spaced(data: bytes) -> bytes:
@@ -97,7 +123,7 @@ def _with_uneven_rows(
 
 def _counting_line_breaks(block: Block, separator: str, place: str) -> Block:
     """A quoted cell may hold line breaks, which move every later row down."""
-    lines = block.lines.copy()
+    lines = block.lines.astype(np.int64)
     for cells in block.cells:
         if pc.any(pc.match_substring(cells, "\n")).as_py():
             breaks = np.array(pc.count_substring(cells, "\n").fill_null(0))

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ MISSING = (
 )
 """Cells that say "no value", in lower case."""
 
+_THREADS_FROM_ROWS = 200_000
 _GROUPS = "'\u2019 \u00a0\u202f\u2009"
 _NUMBER = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:[{mark}]\d*)?"
@@ -92,6 +95,13 @@ def is_filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
     return to_mask(pc.and_not(pc.binary_length(cells).cast(pa.bool_()), pc.utf8_is_space(cells)))
 
 
+def may_hold(cells: pa.ChunkedArray, character: str) -> bool:
+    """False only if no cell of text has it; far quicker than asking each cell."""
+    code = character.encode(errors="replace")[0]
+    texts = (chunk.buffers()[2] for chunk in cells.chunks)
+    return any(text is not None and code in np.frombuffer(text, np.uint8) for text in texts)
+
+
 def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     text = as_text(cells)
     missing = pc.is_in(pc.utf8_lower(text), to_array(MISSING))
@@ -116,10 +126,21 @@ def to_numbers(
 
 
 def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
-    floats = cells.cast(pa.float64(), safe=False)
-    if floats.null_count:
-        floats = pc.coalesce(floats, from_numpy(np.array([np.nan]))[0])
-    return to_numpy(floats, np.float64)
+    floats = np.empty(len(cells))
+
+    def convert(chunk: pa.Array, stop: int) -> None:
+        if chunk.type != pa.float32() or chunk.null_count:
+            chunk = chunk.cast(pa.float64(), safe=False)
+        if chunk.null_count:
+            chunk = pc.coalesce(chunk, from_numpy(np.array([np.nan]))[0])
+        floats[stop - len(chunk) : stop] = np.from_dlpack(chunk)
+
+    chunks = [chunk for chunk in cells.chunks if len(chunk)]
+    stops = accumulate(map(len, chunks))
+    # A pool starts no thread until it is given work.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list((pool.map if len(cells) > _THREADS_FROM_ROWS else map)(convert, chunks, stops))
+    return floats
 
 
 def _spelt_numbers(

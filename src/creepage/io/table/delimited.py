@@ -37,7 +37,7 @@ def parse_text(text: str, place: str, options: TableOptions) -> Table:
     above, first_rows = split_head(rows, body, place)
     header = header_of(above, first_rows, body, spaced=separator == SPACES)
     offset = sum(map(len, islice(io.BytesIO(data), len(above))))
-    block = parse_block(data[offset:], len(above) + 1, separator, body.width, header.names, place)
+    block = parse_block(data, offset, len(above) + 1, separator, body.width, header.names, place)
     numbers = [i for i, kind in body.typed.items() if kind == NUMBER]
     decimal = decimal or decimal_mark(
         cell_at(row, i) for row in sample if body.is_data(row) for i in numbers[:50]

@@ -41,7 +41,7 @@ class Table:
     source: str
     format: str
     columns: tuple[Column, ...]
-    lines: NDArray[np.int64]
+    lines: NDArray[np.integer]
     """The line or sheet row, from 1, that each row came from. Empty rows are left out."""
     preamble: tuple[str, ...] = ()
     settings: Mapping[str, float | str] = field(default_factory=dict)
@@ -111,9 +111,10 @@ class Table:
 
     def categories(self, column: Column | str) -> tuple[NDArray[np.int32], list[str]]:
         """`text` as an index into the distinct texts, which is quicker to group by."""
-        encoded = pc.dictionary_encode(as_text(self._column(column).cells).combine_chunks())
+        encoded = pc.dictionary_encode(self._column(column).cells.cast(pa.string()), "encode")
+        encoded = encoded.combine_chunks()
         # A no-break space looks like any other, so it must not make a second name.
-        plain = pc.dictionary_encode(pc.replace_substring(encoded.dictionary, "\xa0", " "))
+        plain = pc.dictionary_encode(pc.replace_substring(as_text(encoded.dictionary), "\xa0", " "))
         codes = to_numpy(plain.indices, np.int32)[to_numpy(encoded.indices, np.int32)]
         return codes, plain.dictionary.to_pylist()
 

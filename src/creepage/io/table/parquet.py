@@ -32,7 +32,7 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
             for index, field in fields
             if not pa.types.is_nested(field.type)
         ),
-        lines=np.arange(1, len(stored) + 1, dtype=np.int64),
+        lines=np.arange(1, len(stored) + 1, dtype=np.uint32),
         preamble=tuple(settings.values()),
         settings=settings,
         options=options,
