@@ -140,7 +140,7 @@ def _insert(store, batches):
 
 def _insert_directly(store, batches):
     with closing(sqlite3.connect(store.folder / "fleet.db")) as db:
-        db.execute("PRAGMA synchronous=FULL")
+        db.executescript("PRAGMA synchronous=FULL; PRAGMA cache_size=-65536")
         start = time.perf_counter()
         for batch in batches:
             with db:

@@ -1,7 +1,7 @@
 """The assets, and marking their stored results as out of date."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,30 +11,42 @@ from creepage.fleet.fields import NewAsset
 from creepage.fleet.schema import assets
 from creepage.fleet.store import Store, record
 
-DESCRIPTION = tuple(
-    assets.c[name]
-    for name in ("key", "id", "kind", "site", "bay", "phase", "unit", "sisters", "simulated")
-)
+
+class Asset(NamedTuple):
+    """A row's fields are several times slower to reach."""
+
+    key: int
+    id: str
+    kind: str
+    site: str
+    bay: str
+    phase: str
+    unit: str
+    sisters: str
+    simulated: int
+
+
+DESCRIPTION = tuple(assets.c[name] for name in Asset._fields)
 _BY_ID = sa.select(*DESCRIPTION).where(assets.c.id.in_(sa.bindparam("ids", expanding=True)))
 _COUNTED = assets.update().values(changes=assets.c.changes + 1)
 _OUT_OF_DATE = _COUNTED.values(due=0).where(assets.c.due.is_distinct_from(0))
 _TOUCH = _OUT_OF_DATE.where(assets.c.sisters.in_(sa.bindparam("groups", expanding=True)))
 
 
-def find_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
+def find_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Asset]:
     wanted = [printable(name) for name in ids]
     found = (db.execute(_BY_ID, {"ids": part}).all() for part in parts(wanted))
-    return {row.id: row for rows in found for row in rows}
+    return {asset.id: asset for rows in found for asset in map(Asset._make, rows)}
 
 
-def require_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Any]:
+def require_assets(db: sa.Connection, ids: Collection[str]) -> dict[str, Asset]:
     found = find_assets(db, ids)
     if unknown := set(ids) - found.keys():
         raise RefusedError(404, f"There is no asset {min(unknown)[:200]!r}; add it first.")
     return found
 
 
-def require_asset(store: Store, name: str) -> Any:
+def require_asset(store: Store, name: str) -> Asset:
     with store.reading() as db:
         return require_assets(db, [name])[name]
 

@@ -26,6 +26,8 @@ from creepage.io.output import replacing
 REVISION = "0001"
 _WRITER_LOCK = 0x43524545
 _MOST_REJECTIONS = 10_000
+# A batch for 10,000 assets changes as many pages, which the default 2 MB would write out early.
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-65536")
 
 
 class Store:
@@ -33,7 +35,7 @@ class Store:
 
     def __init__(self, folder: Path, database: str | None = None, revision: str = REVISION) -> None:
         self.folder = folder.absolute()
-        self.last_write_s = 0.0
+        self._last_write_s = 0.0
         self.grading = threading.Lock()
         self._writer = threading.Lock()
         file, address = self.folder / "fleet.db", self.folder / "database.url"
@@ -65,6 +67,11 @@ class Store:
                 raise UsageError(f'{own} must have kind = "{kind}" in its [history] table.')
         return found
 
+    @property
+    def quiet_s(self) -> float:
+        """How long this process has not been writing."""
+        return 0.0 if self._writer.locked() else time.monotonic() - self._last_write_s
+
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         with storage_faults(), self.engine.connect() as db:
@@ -77,7 +84,7 @@ class Store:
             db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else lock)
             yield db
             db.commit()
-            self.last_write_s = time.monotonic()
+            self._last_write_s = time.monotonic()
 
     def rows(self, query: sa.Executable, **values: Any) -> list[Any]:
         with self.reading() as db:
@@ -163,7 +170,8 @@ def _engine(database: str | None, file: Path) -> sa.Engine:
         url = sa.make_url(database or sa.URL.create("sqlite", database=str(file)))
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unknown")
-    pool = {"pool_size": 16, "max_overflow": 48}
+    # The connection that was used last has the warmest cache.
+    pool = {"pool_size": 16, "max_overflow": 48, "pool_use_lifo": True}
     if url.get_backend_name() in ("postgresql", "postgres"):
         url = url.set(drivername="postgresql+psycopg")
         return sa.create_engine(
@@ -177,8 +185,8 @@ def _engine(database: str | None, file: Path) -> sa.Engine:
     engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **pool)
 
     @sa.event.listens_for(engine, "connect")
-    def make_durable(connection: Any, _: Any) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    def prepare(connection: Any, _: Any) -> None:
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -52,9 +52,7 @@ class Workers:
 
     def _grade(self) -> None:
         """So that alarms need no visitor. A burst of writes is graded once, at its end."""
-        clock_s = time.monotonic()
-        quiet = clock_s - self.store.last_write_s > _QUIET_S
-        if quiet or clock_s - self._graded_s > _LONGEST_DELAY_S:
+        if self.store.quiet_s > _QUIET_S or time.monotonic() - self._graded_s > _LONGEST_DELAY_S:
             refresh(self.store)
             self._graded_s = time.monotonic()
 
