@@ -12,6 +12,7 @@ from creepage.simulate.fleet import simulate_fleet, write_fleet
 
 
 def run(folder, scale):
+    pd.set_option("mode.max_threads", 1)
     yield _inference(max(int(10_000 * scale), 10))
     yield _fleet(folder, max(round(10_000 * scale / 3 + 0.5), 2))
 

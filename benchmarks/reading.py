@@ -78,6 +78,8 @@ def read_all(path):
 
 
 def run(folder, scale):
+    # Arrow follows OMP_NUM_THREADS, but pandas would take every core for text.
+    pd.set_option("mode.max_threads", 1)
     for name, count, write, peer, call in FORMATS:
         yield from _format(folder / name, max(1000, int(count * scale)), write, peer, call)
     yield _history(folder / "history.csv", max(1000, int(1e6 * scale)))

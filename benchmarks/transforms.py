@@ -39,6 +39,9 @@ def run(folder, scale):
             X = _windows(count * scale, samples)
             ours = partial(_one_by_one, partial(decompose, **settings), X)
             yield _compare(folder, decompose.__name__, ours, X, goal, ", one call each")
+    for count, samples in ((20, 100), (4, 5000)):
+        X = _windows(count * scale, samples)
+        yield _compare(folder, "ceemdan", partial(ceemdan, X, trials=100), X, 5, ", as a batch")
     for count, samples in ((2000, 100), (200, 5000)):
         X = _windows(count * scale, samples)
         yield _compare(folder, "ewt", partial(ewt, X), X, 20, "")

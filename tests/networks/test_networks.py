@@ -142,7 +142,13 @@ def test_a_network_is_quantised_only_where_accuracy_holds(monkeypatch):
     learning, validation = examples(48, 0), examples(32, 1)
     model = to_onnx(loop.fit("cnn_lstm", Schedule(epochs=4), 0, learning, validation).network, 64)
     assert len(fitting.quantised_if_as_good(model, learning.rows, validation)) < len(model) / 2
-    monkeypatch.setattr(fitting, "quantised", lambda model, rows: quantised(model, rows / 100))
+    spoilt = quantised(model, learning.rows / 100)
+    lstm_alone = quantised(model, None)
+    monkeypatch.setattr(
+        fitting, "quantised", lambda _, rows: lstm_alone if rows is None else spoilt
+    )
+    assert fitting.quantised_if_as_good(model, learning.rows, validation) == lstm_alone != model
+    monkeypatch.setattr(fitting, "quantised", lambda *_: spoilt)
     assert fitting.quantised_if_as_good(model, learning.rows, validation) is None
 
 

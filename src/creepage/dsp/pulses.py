@@ -20,7 +20,7 @@ Indices = NDArray[np.intp]
 THRESHOLD_RATIO = 6.0
 """Over the noise RMS. Gaussian noise passes it once in 500 million samples."""
 MOST_PULSES = 3_000_000
-_BLOCKS_AT_ONCE = 4
+_BLOCKS_AT_ONCE = 8
 """Pulses are sparse, so a single block holds too few to pay for the calls on them."""
 _LONGEST_PAUSE = 8192
 _LONGEST_PULSE = 1 << 20
@@ -71,7 +71,8 @@ def find_pulses(samples: Samples, rate_hz: float, threshold: float | None = None
         stop = min(start + step, len(samples))
         origin = max(0, done - _LONGEST_PAUSE)
         values = cleaned.read(origin, stop)
-        at = np.flatnonzero(np.abs(values[done - origin :]) > level) + (done - origin)
+        fresh = values[done - origin :]
+        at = np.flatnonzero((fresh > level) | (fresh < -level)) + (done - origin)
         firsts = _join(values, at, level)
         # Whatever may still be ringing waits for the next block.
         settled = len(values) - (0 if stop == len(samples) else _LONGEST_PAUSE)

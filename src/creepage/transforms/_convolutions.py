@@ -2,7 +2,7 @@
 
 Up to `ROW` windows are interleaved, sample by sample, so that one vector holds the same sample of
 each and neither short windows nor dilation leave a lane idle. Fewer windows are packed closer,
-with several samples of each in a vector. A tile of eight vectors stays in registers while it is
+with several samples of each in a vector. A tile of several vectors stays in registers while it is
 compared with each bias. Positions that must not count are made minus infinity.
 """
 
@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.compiled import kernel
-from creepage.transforms._lanes import count_above, filled, highest, if_above, load, store
+from creepage.transforms._lanes import WIDE, count_above, filled, highest, if_above, load, store
 
 ROW = 16
-_TILE = 8 * ROW
+_TILE = (8 if WIDE else 4) * ROW
 _TAPS = np.array(list(combinations(range(-4, 5), 3)))
 """Each kernel of MiniRocket weighs these three of its nine taps by 2, and the others by -1."""
 KERNELS = len(_TAPS)
@@ -125,9 +125,11 @@ def _sum_taps(
 
 @kernel(inline="always")
 def _convolve(sums: NDArray, tripled: NDArray, at: int, step: int, k: int) -> Any:
-    tile = load(sums, at, _TILE) + load(tripled, at + _TAPS[k, 0] * step, _TILE)
-    tile = tile + load(tripled, at + _TAPS[k, 1] * step, _TILE)
-    return tile + load(tripled, at + _TAPS[k, 2] * step, _TILE)
+    # An unsigned index spares the check for a negative one.
+    row = np.uintp(k)
+    tile = load(sums, at, _TILE) + load(tripled, at + _TAPS[row, 0] * step, _TILE)
+    tile = tile + load(tripled, at + _TAPS[row, 1] * step, _TILE)
+    return tile + load(tripled, at + _TAPS[row, 2] * step, _TILE)
 
 
 @kernel()
@@ -195,6 +197,8 @@ def minirocket_features(
         step, count = dilations[d] * width, counts[d]
         _sum_taps(negated, stride, margin * width, (margin + samples) * width, step, sums)
         tallies[: KERNELS * count * ROW] = 0
+        own = starts[d * KERNELS : (d + 1) * KERNELS + 1]
+        origins = channels[own[:-1]] * stride
         # Every other kernel is padded. Those come first, as the others then shorten the sums.
         for unpadded in range(2):
             skipped = unpadded * 4 * dilations[d]
@@ -203,18 +207,16 @@ def minirocket_features(
                 sums[channel + stop : channel + stop + _TILE] = -np.inf
             for at in range(start, stop, _TILE):
                 for k in range((d + unpadded) % 2, KERNELS, 2):
-                    row = starts[d * KERNELS + k]
-                    tile = _convolve(sums, tripled, channels[row] * stride + at, step, k)
-                    for other in range(row + 1, starts[d * KERNELS + k + 1]):
-                        tile = tile + _convolve(
-                            sums, tripled, channels[other] * stride + at, step, k
-                        )
+                    tile = _convolve(sums, tripled, origins[np.uintp(k)] + at, step, k)
+                    for other in range(own[np.uintp(k)] + 1, own[np.uintp(k + 1)]):
+                        origin = channels[other] * stride
+                        tile = tile + _convolve(sums, tripled, origin + at, step, k)
                     for feature in range(k * count, (k + 1) * count):
                         tally = load(tallies, feature * ROW, ROW)
                         store(
                             tallies,
                             feature * ROW,
-                            count_above(tally, tile, biases[first + feature]),
+                            count_above(tally, tile, biases[np.uintp(first + feature)]),
                         )
             for k in range((d + unpadded) % 2, KERNELS, 2):
                 for feature in range(k * count, (k + 1) * count):

@@ -10,6 +10,7 @@ from creepage.transforms._lanes import load, store
 _ANY_ORDER = {"reassoc", "contract", "nsz"}
 _LANES = 8
 _LEVELS = 3
+_ROOT_HALF_BITS = np.float64(0.5**0.5).view(np.int64)
 
 
 @kernel(fastmath=_ANY_ORDER)
@@ -30,10 +31,19 @@ def _quantile(ordered: NDArray, share: float) -> float:
 @kernel()
 def _distance_of_rank(ordered: NDArray, centre: float, rank: int) -> float:
     """The samples nearest the centre are neighbours in order, so no second sort is needed."""
-    best = np.inf
-    for first in range(len(ordered) - rank):
-        best = min(best, max(centre - ordered[first], ordered[first + rank] - centre))
-    return best
+    first, left = 0, len(ordered) - rank
+    while left > 1:
+        # The last stretch of rank + 1 samples that reaches further down than up, or the first.
+        middle = first + left // 2
+        first = middle if centre - ordered[middle] > ordered[middle + rank] - centre else first
+        left -= left // 2
+    second = min(first + 1, len(ordered) - rank - 1)
+    return float(
+        min(
+            max(centre - ordered[first], ordered[first + rank] - centre),
+            max(centre - ordered[second], ordered[second + rank] - centre),
+        )
+    )
 
 
 @kernel(fastmath=_ANY_ORDER)
@@ -63,23 +73,38 @@ def order_features(rows: NDArray, ordered: NDArray, centred: NDArray, features: 
 
 
 @kernel(fastmath=_ANY_ORDER)
+def _entropy(shares: NDArray) -> float:
+    """In nats. The library's logarithm takes one number at a time; this one fills the lanes."""
+    total = 0.0
+    for i in range(len(shares)):
+        # A share is 2**exponent times a mantissa from 0.71 to 1.41, whose series is short.
+        bits = np.float64(shares[i]).view(np.int64)
+        exponent = (bits - _ROOT_HALF_BITS) >> 52
+        mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+        z, series = (mantissa - 1) / (mantissa + 1), 0.0
+        for term in range(10):
+            series = series * (z * z) + 2 / (19 - 2 * term)
+        total -= shares[i] * (np.int32(exponent) * np.log(2.0) + z * series)
+    return total
+
+
+@kernel(fastmath=_ANY_ORDER)
 def spectral_features(
     spectra: NDArray,
     samples: int,
     rate_hz: float,
     middle_from: int,
     high_from: int,
-    shares: NDArray,
     features: NDArray,
 ) -> None:
-    """Features 10 to 18 but the entropy, for which it leaves each bin's share of the power."""
+    """Features 10 to 18."""
     bins, step_hz = spectra.shape[1], rate_hz / samples
     weights, numbers = np.full(bins, 2 / samples**2), np.arange(bins) * 1.0
-    weights[0] = 0
+    weights[0], share = 0, np.empty(bins)
     if samples % 2 == 0:
         weights[-1] /= 2
     for row in range(len(spectra)):
-        spectrum, share, out = spectra[row], shares[row], features[row]
+        spectrum, out = spectra[row], features[row]
         low = middle = high = 0.0
         for i in range(bins):
             share[i] = power = weights[i] * (spectrum[i].real ** 2 + spectrum[i].imag ** 2)
@@ -98,6 +123,7 @@ def spectral_features(
             top, highest = (i, share[i]) if share[i] > highest else (top, highest)
         out[9], out[10], out[11] = top * step_hz, centroid * step_hz, np.sqrt(spread) * step_hz
         out[12], out[14], out[15], out[16] = total, low, middle, high
+        out[13] = _entropy(share)
         out[17] = total * np.sqrt(_sum_of_squares(share, bins) / bins)
 
 

@@ -7,9 +7,10 @@ Numba's cache does not notice a change here: touch the kernels' files after one.
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.cpython.unsafe import numbers
 from numba.extending import models, overload, register_model
@@ -17,6 +18,9 @@ from numba.extending import models, overload, register_model
 # Numba's stubs count the typing context among the caller's arguments.
 intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
+
+WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+"""Whether the processor has 32 registers of 64 bytes. No result depends on it."""
 
 
 class _Lanes(types.Type):
@@ -119,11 +123,12 @@ def count_above(_: Any, counts: Any, tile: Any, level: Any) -> Any:
     """`counts`, plus one in a lane for each row of the tile that is above `level` there."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        total, edge = values[0], _spread(context, builder, values[2], level, counts)
-        for row in _rows(builder, values[1], total):
-            more = builder.fadd(total, ir.Constant(total.type, [1.0] * counts.count))
-            total = builder.select(builder.fcmp_ordered(">", row, edge), more, total)
-        return total
+        edge = _spread(context, builder, values[2], level, counts)
+        # A true comparison is -1 in every bit, so whole numbers count it without a blend.
+        whole = ir.VectorType(ir.IntType(32), counts.count)
+        rows = _rows(builder, values[1], edge)
+        marks = (builder.sext(builder.fcmp_ordered(">", row, edge), whole) for row in rows)
+        return builder.fsub(values[0], builder.sitofp(reduce(builder.add, marks), edge.type))
 
     return counts(counts, tile, level), generate
 

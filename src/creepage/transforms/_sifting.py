@@ -19,6 +19,7 @@ _FLAT = 1e-12
 _MIRRORED = 2
 _WORD = 64
 _STRIDE = 8
+_CHECKED_AT_ONCE = 32
 _OFFSETS = np.arange(_STRIDE, dtype=np.float64)
 _NOTHING = np.zeros(_WORD)
 _ONE = np.uint64(1)
@@ -176,12 +177,16 @@ def _envelopes(
 @_inner()
 def _is_balanced(upper: NDArray, lower: NDArray, n: int) -> bool:
     """The envelopes' mean is under 5% of their half-distance at 95% of samples, and 50% at all."""
-    somewhat = far = 0
-    for i in range(n):
-        mean, amplitude = abs(upper[i] + lower[i]), abs(upper[i] - lower[i])
-        somewhat += mean > 0.05 * amplitude
-        far += mean > 0.5 * amplitude
-    return far == 0 and somewhat <= 0.05 * n
+    somewhat = 0
+    for start in range(0, n, _CHECKED_AT_ONCE):
+        far = 0
+        for i in range(np.uintp(start), np.uintp(min(start + _CHECKED_AT_ONCE, n))):
+            mean, amplitude = abs(upper[i] + lower[i]), abs(upper[i] - lower[i])
+            somewhat += mean > 0.05 * amplitude
+            far += mean > 0.5 * amplitude
+        if far or somewhat > 0.05 * n:
+            return False
+    return True
 
 
 @kernel()

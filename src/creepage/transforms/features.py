@@ -74,10 +74,7 @@ def window_features(
         centred = np.empty_like(rows[part])
         order_features(rows[part], np.sort(rows[part]), centred, features[part])
         wavelet_features(centred, *filters, features[part])
-        spectra = fft.rfft(centred)
-        shares = np.empty(spectra.shape)
-        spectral_features(spectra, samples, float(rate_hz), *middle, shares, features[part])
-        features[part, 13] = -np.vecdot(shares, np.log(shares + 1e-300))
+        spectral_features(fft.rfft(centred), samples, float(rate_hz), *middle, features[part])
 
     in_threads(describe, len(rows), rows_per_step(samples), n_jobs)
     return features.reshape(*windows.shape[:-1], -1)

@@ -43,8 +43,8 @@ class _Calibration:
         return None if row is None else {INPUT: row[None]}
 
 
-def quantised(model: bytes, rows: Floats) -> bytes:
-    """Convolutions with ranges fixed from these rows; LSTMs with ranges found as they run."""
+def quantised(model: bytes, rows: Floats | None) -> bytes:
+    """Convolutions with ranges fixed from these rows, if any; LSTMs find theirs as they run."""
     onnx_runtime()
     import onnx
     from onnxruntime import quantization
@@ -60,7 +60,7 @@ def quantised(model: bytes, rows: Floats) -> bytes:
             path = Path(folder, "network.onnx")
             path.write_bytes(model)
             # Seven-bit weights cannot overflow on processors that lack VNNI.
-            if "Conv" in kinds:
+            if "Conv" in kinds and rows is not None:
                 quantization.quantize_static(
                     path,
                     path,

@@ -62,8 +62,12 @@ def validation_rows(folds: NDArray[np.int64], labels: NDArray[np.int64]) -> NDAr
 
 
 def quantised_if_as_good(model: bytes, rows: Floats, validation: Examples) -> bytes | None:
-    smaller = quantised(model, rows)
-    before, after = (network_of(one).scores(validation.rows) for one in (model, smaller))
-    lost = validation.accuracy(before) - validation.accuracy(after)
-    shift = np.abs(after - before).max(axis=1).mean()
-    return smaller if lost <= _MOST_ACCURACY_LOST and shift <= _MOST_MEAN_SHIFT else None
+    """Where the convolutions lose too much, the LSTMs alone may not."""
+    before = network_of(model).scores(validation.rows)
+    for smaller in (quantised(model, calibration) for calibration in (rows, None)):
+        after = network_of(smaller).scores(validation.rows)
+        lost = validation.accuracy(before) - validation.accuracy(after)
+        shift = np.abs(after - before).max(axis=1).mean()
+        if smaller != model and lost <= _MOST_ACCURACY_LOST and shift <= _MOST_MEAN_SHIFT:
+            return smaller
+    return None
