@@ -7,6 +7,7 @@ from sklearn import metrics
 
 from creepage.core.errors import UsageError
 from creepage.core.samples import ArraySamples
+from creepage.evaluation.metrics import group_interval
 from creepage.evaluation.per_class import class_figures, curves
 from creepage.evaluation.ranks import rank_methods
 from creepage.learn import classifiers
@@ -37,6 +38,14 @@ def test_a_missing_library_gives_the_install_command(cli, dataset, tmp_path, mon
     monkeypatch.setitem(sys.modules, "xgboost", None)
     run = cli("train", dataset, "--out", tmp_path / "m", "--recipe", "xgboost")
     assert run.code == 1 and run.stderr.strip().endswith('pip install ".[boosting]"')
+
+
+def test_a_library_that_does_not_load_is_named(cli, dataset, tmp_path, monkeypatch):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libomp is missing')")
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
+    run = cli("train", dataset, "--out", tmp_path / "m", "--recipe", "lightgbm")
+    assert run.code == 1 and "does not load: libomp is missing" in run.stderr
 
 
 def test_recipes_by_name_and_from_a_file(tmp_path):
@@ -86,6 +95,13 @@ def test_calibration_recovers_a_known_sharpness():
     scores = random.random((3000, 3))
     labels = (random.random((3000, 1)) > probabilities(scores, 4).cumsum(axis=1)).sum(axis=1)
     assert calibrate(scores, labels, np.arange(3000))[0] == pytest.approx(4, rel=0.1)
+
+
+def test_one_error_does_not_narrow_the_interval_of_a_few_groups():
+    groups, correct = np.arange(6).repeat(20), np.arange(120) > 0
+    assert group_interval(correct, groups)[0] < 6 / (6 + 1.96**2)
+    exact = stats.binomtest(4, 6).proportion_ci(method="wilson")
+    assert group_interval(groups < 4, groups) == pytest.approx(exact, abs=1e-4)
 
 
 def test_figures_of_a_published_confusion_matrix():

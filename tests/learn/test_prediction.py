@@ -43,6 +43,31 @@ def test_strange_input_gets_no_label(make, model_path):
         assert found["probabilities"] == {"clean": 0.5, "distorted": 0.5}
 
 
+def test_one_strange_window_is_not_averaged_away(make, model_path):
+    model, values = load_model(model_path), make.current(0.02, 999, duration_s=8)
+    assert model.predict(Recording.from_arrays(values, rate_hz=2000, unit="A")).label == "clean"
+    values[3000:4000] *= 10
+    found = model.predict(Recording.from_arrays(values, rate_hz=2000, unit="A"))
+    assert not found.familiar and "unlike the rest in its level" in found.notes[0]
+
+
+def test_a_class_that_comes_in_bouts_stays_familiar(make, tmp_path):
+    def bouts(seed, gain):
+        values = make.current(0.02, seed, duration_s=4)
+        values[:2000] *= gain
+        return values
+
+    for number in range(10):
+        make.save(tmp_path / f"{number % 2}/{number}.csv", bouts(number, (1, 30)[number % 2]))
+    new = Recording.from_arrays(bouts(999, 30), rate_hz=2000, unit="A")
+    assert train(tmp_path, "descriptors").predict(new).label == "1"
+
+
+def test_an_answer_says_how_little_of_a_long_recording_it_saw(make, model_path):
+    long = Recording.from_arrays(make.current(0.02, 999, duration_s=80), rate_hz=2000, unit="A")
+    assert "sees 10% of the recording, in 16" in load_model(model_path).predict(long).notes[0]
+
+
 def test_what_cannot_be_converted_is_refused_and_the_rest_answered(cli, make, model_path, tmp_path):
     make.save(tmp_path / "good.csv", make.current(0.02, 999))
     make.save(tmp_path / "slow.csv", make.current(0.02, 1, rate_hz=500), 500)

@@ -84,6 +84,37 @@ def test_groups_are_held_out_whole(dataset, tmp_path):
     assert found["interval"][0] == pytest.approx(3 / (3 + 1.96**2))
 
 
+def test_recordings_of_one_specimen_count_once_in_a_probability(make, dataset, tmp_path):
+    model = train(listing(dataset, tmp_path / "t.csv", lambda f: int(f.stem) // 2), "descriptors")
+    new = Recording.from_arrays(make.current(0.2, 999), rate_hz=2000, unit="A")
+    # Laplace's rule for three specimens, all right.
+    assert model.predict(new).probabilities["distorted"] == pytest.approx(4 / 5, abs=0.02)
+
+
+def test_identical_specimens_under_different_labels_score_at_chance(make, tmp_path):
+    """Each specimen has a harmonic of its own, by which its other recordings would give it away."""
+    rows = ["File,Label,Specimen"]
+    for number in range(48):
+        specimen = number // 3
+        values = make.current(0.02 * 1.3**specimen, number, peak=1e-6 * 1.5**specimen)
+        make.save(tmp_path / f"{number}.csv", values)
+        rows.append(
+            f"{number}.csv,{'ab'[specimen % 2]},{specimen}"
+        )
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    found = train(tmp_path / "list.csv", "descriptors-knn").card.evaluation
+    assert found["split"] == "groups" and found["accuracy"] < 0.6
+
+
+def test_groups_that_are_named_only_in_some_rows_are_no_group_split(dataset, tmp_path):
+    table = listing(
+        dataset, tmp_path / "t.csv", lambda file: "" if int(file.stem) % 3 else file.stem
+    )
+    found = train(table, "descriptors").card.evaluation
+    assert found["split"] == "recordings"
+    assert [(r["code"], len(r["files"])) for r in found["audit"]] == [("ungrouped", 8)]
+
+
 def test_a_class_in_one_group_is_named(dataset, tmp_path):
     found = train(listing(dataset, tmp_path / "t.csv", lambda f: f.parent.name), "descriptors")
     assert "cannot tell condition from group" in found.card.evaluation["caveats"][0]

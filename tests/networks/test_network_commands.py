@@ -7,9 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+from creepage.core.intervals import Interval
 from creepage.core.options import ReadOptions
 from creepage.learn.dataset import load_dataset
-from creepage.learn.magnitudes import Interval, beyond_adjacent, intervals_of
+from creepage.learn.magnitudes import beyond_adjacent, intervals_of
 from creepage.learn.reference import Reference, label_by_reference
 from creepage.transforms import FEATURE_NAMES
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import creepage
+from creepage.core.intervals import interval_of
 from creepage.learn.dataset import load_dataset
-from creepage.simulate import disc_string, pin_insulator, stator_bar, write_dataset
+from creepage.simulate import disc_string, pin_insulator, write_dataset
 
 
 def amplitude(values, phase_rad, order):
@@ -52,7 +53,7 @@ def test_the_electrical_channel_gives_the_interval_of_its_folder(tmp_path):
 
 
 def test_interval_names_sort_by_magnitude():
-    names = [stator_bar.interval_of(q) for q in (0, 100, 499, 500, 1200, 1999, 9000)]
+    names = [interval_of(q).name for q in (0, 100, 499, 500, 1200, 1999, 9000)]
     assert names == sorted(set(names))
     assert (names[1], names[-1]) == ("0100-0300pC", "2000+pC")
 

@@ -11,10 +11,10 @@ from creepage.cli.progress import progress
 from creepage.cli.terminal import print_table, say
 from creepage.core.errors import UsageError
 from creepage.core.evidence import Table
+from creepage.core.intervals import EDGES_PC
 from creepage.core.options import ReadOptions
 from creepage.learn.audit import Audit, audit_dataset
 from creepage.learn.dataset import load_dataset
-from creepage.learn.magnitudes import EDGES_PC
 from creepage.learn.recipes import Recipe
 from creepage.learn.reference import Reference, label_by_reference
 

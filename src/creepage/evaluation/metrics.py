@@ -38,7 +38,21 @@ def accuracy_interval(correct: ArrayLike, groups: ArrayLike, seed: int = 0) -> t
     random = np.random.default_rng(seed)
     draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(_RESAMPLES))
     low, high = np.quantile([hits[d].sum() / sizes[d].sum() for d in draws], [0.025, 0.975])
-    rows, right, z = sizes.sum(), hits.sum(), 1.96
-    centre = (right + z**2 / 2) / (rows + z**2)
-    half = z * np.sqrt(right * (rows - right) / rows + z**2 / 4) / (rows + z**2)
-    return float(max(min(low, centre - half), 0)), float(min(max(high, centre + half), 1))
+    least, most = _wilson(hits.sum() / sizes.sum(), sizes.sum())
+    return min(float(low), least), max(float(high), most)
+
+
+def group_interval(correct: ArrayLike, groups: ArrayLike) -> tuple[float, float]:
+    """Wilson's 95% interval, with each group as one trial; unequal groups count less (Kish).
+
+    It holds however alike a group's rows are. Resampling a few groups finds too little doubt.
+    """
+    sizes = np.unique(np.asarray(groups), return_counts=True)[1]
+    return _wilson(float(np.mean(np.asarray(correct))), sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
+    right, z = share * trials, 1.96
+    centre = (right + z**2 / 2) / (trials + z**2)
+    half = z * np.sqrt(right * (1 - share) + z**2 / 4) / (trials + z**2)
+    return float(max(centre - half, 0)), float(min(centre + half, 1))

@@ -93,6 +93,9 @@ def audit_dataset(
             remarks.append(Remark(flag, message, _names(flagged)))
     if entries:
         remarks += [*_on_rates(entries), *_on_units(entries), *_on_labels(dataset, entries)]
+    if 0 < len(alone := [entry for entry in entries if not entry.item.group]) < len(entries):
+        message = "These have no group while others do, so each is taken as a specimen of its own."
+        remarks.append(Remark("ungrouped", message, _names(alone)))
     return Audit(dataset, tuple(entries), tuple(families), tuple(remarks))
 
 

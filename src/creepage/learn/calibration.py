@@ -16,13 +16,13 @@ def probabilities(scores: Floats, sharpness: float) -> Floats:
 
 
 def calibrate(
-    scores: Floats, labels: NDArray[np.int64], takes: NDArray[np.int64]
+    scores: Floats, labels: NDArray[np.int64], sources: NDArray[np.int64]
 ) -> tuple[float, float]:
     """The best sharpness, and its loss with every class weighing the same.
 
     The targets stop short of 0 and 1, as in Platt's method, so that a few right answers do not
-    become certainty; `takes` says which pieces are of one recording and so count once. Pieces
-    whose own class has no score are ignored.
+    become certainty; the pieces of one source, such as a specimen, count once. Pieces whose own
+    class has no score are ignored.
     """
     usable = np.isfinite(scores[np.arange(len(labels)), labels])
     if not usable.any():
@@ -30,8 +30,8 @@ def calibrate(
     scores, labels = scores[usable], labels[usable]
     scored, sizes = np.isfinite(scores), np.bincount(labels)[labels, None]
     truth = labels[:, None] == np.arange(scores.shape[1])
-    recordings = np.bincount(np.unique([labels, takes[usable]], axis=1)[0])
-    doubt = 1 / (recordings[labels, None] + 2)
+    trials = np.bincount(np.unique([labels, sources[usable]], axis=1)[0])
+    doubt = 1 / (trials[labels, None] + 2)
     targets = np.where(truth, 1 - doubt, scored * doubt / (scored.sum(axis=1, keepdims=True) - 1))
     weighted = targets / sizes / len(np.unique(labels))
     losses = [-np.sum(weighted * np.log(probabilities(scores, s) + 1e-300)) for s in _SHARPNESSES]

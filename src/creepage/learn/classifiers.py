@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.errors import InputError, MissingExtraError, UsageError
+from creepage.core.errors import CreepageError, InputError, MissingExtraError, UsageError
 from creepage.core.samples import Floats
 from creepage.learn import scorers
 from creepage.learn.scorers import Scorer, State
@@ -62,7 +62,11 @@ def require_installed(name: str) -> None:
 def new_estimator(name: str, options: Mapping[str, Any], seed: int, classes: int) -> Any:
     require_installed(name)
     module, _, kind = CLASSIFIERS[name].path.rpartition(".")
-    factory, settings = getattr(import_module(module), kind), dict(CLASSIFIERS[name].settings)
+    try:
+        factory, settings = getattr(import_module(module), kind), dict(CLASSIFIERS[name].settings)
+    # The boosting libraries raise any of these where the system has no OpenMP.
+    except (ImportError, OSError, ValueError) as error:
+        raise CreepageError(f"{module} is installed but does not load: {error}") from error
     if name == "lda":
         settings["priors"] = np.full(classes, 1 / classes)
     elif name not in ("knn", "naive_bayes"):
@@ -89,7 +93,8 @@ def fit_estimator(
             return estimator.fit(
                 features, labels, **({"sample_weight": weights} if weighted else {})
             )
-    except (ValueError, IndexError) as error:
+    # The boosting libraries' errors derive from nothing narrower.
+    except Exception as error:
         raise InputError(
             f"{kind} cannot learn from {len(features)} windows ({str(error).rstrip('.')}); "
             "add recordings, or change the recipe."

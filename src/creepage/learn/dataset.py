@@ -89,7 +89,7 @@ def _from_table(
     table = read_table(path, TableOptions(encoding=reading.encoding, columns=reading.columns))
     files = table.text(table.require("file", "filename", "path"))
     labels = table.text(table.require("label", "class")) if labelled else [""] * len(table)
-    column = table.find("group")
+    column = table.find("group", "specimen", "asset")
     groups = [""] * len(table) if column is None else table.text(column)
     items, unlabelled = [], []
     for row, (file, label, group) in enumerate(zip(files, labels, groups, strict=True)):

@@ -101,7 +101,7 @@ def choose(
 ) -> tuple[int, float]:
     """The best of several recipes and its calibration, with no look at the folds in `without`."""
     fits = [
-        calibrate(out_of_fold(holdout, own, without), holdout.labels, holdout.takes)
+        calibrate(out_of_fold(holdout, own, without), holdout.labels, holdout.sources)
         for own in scores
     ]
     # A later recipe must beat an earlier one by more than a few recordings' luck.
@@ -127,16 +127,12 @@ def figures(holdout: Holdout, scores: Floats) -> dict[str, Any]:
     """What held-out scores or probabilities amount to, as plain JSON values."""
     predicted = np.nanargmax(scores, axis=1)
     matrix = metrics.confusion(holdout.labels, predicted, len(holdout.classes))
-    correct, sources = predicted == holdout.labels, holdout.sources
-    if correct.all():
-        # Resampling finds no doubt in a perfect score, so each source counts once.
-        sources = np.unique(sources)
     intervals = intervals_of(holdout.classes)
     far = {"beyond_adjacent": beyond_adjacent(intervals, matrix)} if intervals else {}
     return far | {
         "accuracy": metrics.accuracy(matrix),
         "balanced_accuracy": metrics.balanced_accuracy(matrix),
-        "interval": list(metrics.accuracy_interval(correct[: len(sources)], sources)),
+        "interval": list(metrics.group_interval(predicted == holdout.labels, holdout.sources)),
         "baseline": float(matrix.sum(axis=1).max() / matrix.sum()),
         "confusion": matrix.tolist(),
         "per_class": dict(zip(holdout.classes, class_figures(matrix), strict=True)),

@@ -2,6 +2,7 @@
 
 The distance to a training recording is taken in each family of descriptors, in standard deviations
 of that recording's class, and the largest counts: to be familiar is to be near in every respect.
+A recording's mean would hide one odd window, so its windows must also be near that mean.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from creepage.core.samples import Floats
 from creepage.learn.descriptors import FAMILIES, NAMES, SMALL_CHANGE
 from creepage.learn.scorers import State
+from creepage.learn.windows import Rows
 
 _SIZES = np.array([len(names) for names in FAMILIES.values()])
 _STRUCTURE = NAMES.index("structure")
@@ -19,6 +21,7 @@ _BORROWED = 3
 """A class's spread counts that of all classes as this many recordings."""
 _MARGIN = 1.5
 _LIMITS = (2.0, 4.0)
+_LEAST_SWING_LIMIT = 4.0
 _MOST_FOR_LIMIT = 300
 
 
@@ -26,24 +29,31 @@ _MOST_FOR_LIMIT = 300
 class Familiarity:
     state: State
 
-    def strangeness(self, descriptors: Floats, *, any_level: bool = False) -> str | None:
-        """How this recording is unlike the training data, if it is."""
+    def strangeness(self, windows: Floats, *, any_level: bool = False) -> str | None:
+        """How a recording is unlike the training data, if it is, from its windows' descriptors."""
+        descriptors = windows.mean(axis=0, dtype=np.float64)
         if descriptors[_STRUCTURE] < 0 and not self.state["knows_noise"]:
             return "It cannot be told from white noise, which the training recordings could."
         distances = _distances(descriptors, self.state["examples"], self.state["spreads"])
         if any_level:
             distances[:, list(FAMILIES).index("level")] = 0
-        nearest = distances[distances.max(axis=1).argmin()]
-        if nearest.max() <= self.state["limit"]:
-            return None
-        family = list(FAMILIES)[nearest.argmax()]
-        return f"It is unlike every training recording, most of all in its {family}."
+        nearest = distances.max(axis=1).argmin()
+        if distances[nearest].max() > self.state["limit"]:
+            family = list(FAMILIES)[distances[nearest].argmax()]
+            return f"It is unlike every training recording, most of all in its {family}."
+        swings = _swings(windows, self.state["spreads"][nearest])
+        # A file of the first version may lack these limits.
+        if "swing_limits" in self.state and swings.max() > self.state["swing_limits"][nearest]:
+            family = list(FAMILIES)[swings.argmax()]
+            return f"Part of it is unlike the rest in its {family}, more so than in training."
+        return None
 
 
 def fit_familiarity(
-    examples: Floats, labels: NDArray[np.int64], sources: NDArray[np.int64]
+    described: Rows, labels: NDArray[np.int64], sources: NDArray[np.int64]
 ) -> Familiarity:
     """The limit comes from how far training recordings lie from those of other sources."""
+    examples = described.means()
     _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     scatters = np.array([n * examples[codes == k].var(axis=0) for k, n in enumerate(sizes)])
     pooled = scatters.sum(axis=0) / max(len(labels) - len(sizes), 1)
@@ -58,8 +68,18 @@ def fit_familiarity(
     limit = np.clip(_MARGIN * np.quantile(nearest, 0.9), *_LIMITS)
     # A healthy asset may give nothing but noise.
     knows_noise = (np.bincount(codes, examples[:, _STRUCTURE] < 0) / sizes).max() > 0.1
+    swing_limits = np.full(len(sizes), _LEAST_SWING_LIMIT)
+    for code, windows, spread in zip(codes, described.by_piece(), spreads, strict=True):
+        swing_limits[code] = max(swing_limits[code], _MARGIN * _swings(windows, spread).max())
     state = {"examples": examples, "spreads": spreads, "limit": limit, "knows_noise": knows_noise}
+    state["swing_limits"] = swing_limits[codes]
     return Familiarity({name: np.asarray(value, np.float32) for name, value in state.items()})
+
+
+def _swings(windows: Floats, spread: Floats) -> Floats:
+    """In each family, how far the oddest window lies from the mean of all."""
+    swings: Floats = _distances(windows.mean(axis=0), windows, spread).max(axis=0)
+    return swings
 
 
 def _distances(descriptors: Floats, examples: Floats, spreads: Floats) -> Floats:

@@ -40,10 +40,8 @@ class Holdout:
     pieces: tuple[Piece, ...]
     labels: NDArray[np.int64]
     folds: NDArray[np.int64]
-    takes: NDArray[np.int64]
-    """The blocks of a recording, and its near copies, share a number."""
     sources: NDArray[np.int64]
-    """The same, but for all that is in one group too."""
+    """The blocks of a recording, its near copies and the rest of its group share a number."""
     split: str
     """The weakest kind of split that any class needed."""
     caveats: tuple[str, ...]
@@ -63,7 +61,7 @@ def plan_holdout(audit: Audit, seed: int) -> Holdout:
     entries, families = audit.entries, np.array(audit.families)
     labels = np.array([classes.index(entry.item.label) for entry in entries])
     sources = sources_of(audit)
-    split = "groups" if any(entry.item.group for entry in entries) else "recordings"
+    split = "groups" if all(entry.item.group for entry in entries) else "recordings"
     in_one_group, in_one_take = (
         [k for k in range(len(classes)) if len(set(keys[labels == k])) == 1]
         for keys in (sources, families)
@@ -100,7 +98,6 @@ def plan_holdout(audit: Audit, seed: int) -> Holdout:
         tuple(pieces),
         labels[owners],
         folds,
-        families[owners],
         sources[owners],
         split,
         tuple(caveats),

@@ -10,29 +10,11 @@ from typing import Any
 import numpy as np
 
 from creepage.core.errors import UsageError
+from creepage.core.intervals import Interval
 from creepage.core.prediction import Prediction
 
-EDGES_PC = (100.0, 300.0, 500.0, 1000.0, 1500.0, 2000.0)
-RISK_EDGES_PC = (500.0, 1500.0)
-"""Both are the fibre paper's, and belong to its rig."""
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _NAME = re.compile(rf"(?:{_NUMBER}[-–~]{_NUMBER}|{_NUMBER}\+|>{_NUMBER}|<{_NUMBER})pc")
-
-
-@dataclass(frozen=True, order=True)
-class Interval:
-    low_pc: float
-    high_pc: float
-
-    @property
-    def name(self) -> str:
-        """Such as `0300-0500pC` or `2000+pC`."""
-        low, high = (f"{edge:f}".rstrip("0").rstrip(".") for edge in (self.low_pc, self.high_pc))
-        return f"{low:0>4}+pC" if math.isinf(self.high_pc) else f"{low:0>4}-{high:0>4}pC"
-
-    def risk(self, edges_pc: tuple[float, float]) -> str:
-        """An interval that straddles an edge takes the higher level."""
-        return ("low", "medium", "high")[sum(self.high_pc > edge for edge in edges_pc)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +30,6 @@ class MagnitudePrediction(Prediction):
         high_pc = None if math.isinf(self.interval.high_pc) else self.interval.high_pc
         stated = {"interval_pc": [self.interval.low_pc, high_pc], "risk": self.risk}
         return super().to_json() | stated
-
-
-def intervals_between(edges_pc: Sequence[float]) -> list[Interval]:
-    return [Interval(*pair) for pair in pairwise((0, *edges_pc, math.inf))]
 
 
 def intervals_of(classes: Sequence[str]) -> list[Interval]:

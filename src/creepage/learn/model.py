@@ -11,6 +11,7 @@ from pydantic import Field
 
 from creepage.batch import Jobs, Outcome, run_batch, sensible_jobs
 from creepage.core.errors import InputError
+from creepage.core.intervals import RISK_EDGES_PC
 from creepage.core.options import ReadOptions
 from creepage.core.prediction import Prediction
 from creepage.core.profile import Positive, Section
@@ -23,13 +24,14 @@ from creepage.learn.calibration import probabilities
 from creepage.learn.explain.named import NamedModel
 from creepage.learn.familiarity import Familiarity
 from creepage.learn.learner import Features, Head
-from creepage.learn.magnitudes import RISK_EDGES_PC, MagnitudePrediction, intervals_of
+from creepage.learn.magnitudes import MagnitudePrediction, intervals_of
 from creepage.learn.recipes import Recipe
 from creepage.learn.signals import Signal, at_rate, rate_ratio, signal_of
 from creepage.learn.windows import Rows, rows_of
 
 _LOWEST_RATE = 0.9
 """Of the model's. A slower recording lacks frequencies that the model may rely on."""
+_LEAST_SEEN = 0.8
 _CARRIED_FLAGS = ("clipped", "missing_samples", "truncated", "rate_overridden", "unit_overridden")
 
 
@@ -95,10 +97,15 @@ class Model:
         if not (len(described) and len(rows)):
             return self.no_answer(recording, "The signal is constant in every window.", *notes)
         unscaled = bool(card.unit) and signal.unit is None
-        if strange := self.familiarity.strangeness(described.mean(axis=0), any_level=unscaled):
+        if strange := self.familiarity.strangeness(described, any_level=unscaled):
             return self.no_answer(recording, strange, *notes)
         if unscaled:
             raise InputError(f"{recording.source} states no unit, which the model needs; {remedy}.")
+        if (seen := len(rows) * (card.recipe.window or 0) / len(samples)) < _LEAST_SEEN:
+            notes.append(
+                f"The model sees {100 * seen:.2g}% of the recording, in {len(rows)} windows spread "
+                "over it, and would miss an event between them."
+            )
         chances = probabilities(self.scores(rows), card.sharpness)
         code = int(chances.argmax())
         prediction = self._prediction(recording, card.classes[code], chances, notes)

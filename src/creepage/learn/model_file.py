@@ -94,7 +94,7 @@ def _model_in(archive: zipfile.ZipFile, card: Card, path: Path) -> Model:
     )
     if not kernels_fit(card.recipe, model.features.kernels, model.probe):
         raise ValueError("its kernels do not fit its recipe")
-    model.familiarity.strangeness(np.ones(len(NAMES)))  # Fails here if its arrays do not fit.
+    model.familiarity.strangeness(np.ones((1, len(NAMES))))  # Fails if its arrays do not fit.
     if not np.allclose(model.scores(model.probe), probe["scores"], rtol=0, atol=_SAME_SCORES):
         raise InputError(
             f"{path} no longer gives the answer that it gave when Creepage {card.creepage} saved "

@@ -9,11 +9,12 @@ import numpy as np
 
 from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError, UsageError
+from creepage.core.intervals import EDGES_PC, interval_of
 from creepage.core.options import ReadOptions
 from creepage.dsp.pulses import find_pulses
 from creepage.io import read
 from creepage.learn.dataset import Dataset, Item, Remark
-from creepage.learn.magnitudes import EDGES_PC, checked_edges, intervals_between
+from creepage.learn.magnitudes import checked_edges
 from creepage.learn.signals import signal_of, signal_position
 
 _PARTS = 5
@@ -78,4 +79,4 @@ def _label(reading: ReadOptions, reference: Reference, item: Item) -> str | None
     ]
     codes = np.digitize(means_pc, reference.edges_pc)
     steady = np.abs(codes - codes[0]).max() <= 1
-    return intervals_between(reference.edges_pc)[codes[0]].name if steady else None
+    return interval_of(means_pc[0], reference.edges_pc).name if steady else None

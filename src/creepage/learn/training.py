@@ -10,6 +10,7 @@ import numpy as np
 
 from creepage.batch import Jobs, run_batch
 from creepage.core.errors import InputError, UsageError
+from creepage.core.intervals import RISK_EDGES_PC
 from creepage.core.options import ReadOptions
 from creepage.core.samples import Floats
 from creepage.evaluation.metrics import log_loss
@@ -23,7 +24,7 @@ from creepage.learn.evaluator import Folds, Stage, Trial, no_progress
 from creepage.learn.familiarity import fit_familiarity
 from creepage.learn.holdout import Holdout, plan_holdout
 from creepage.learn.learner import Features, Head, fit_features, fit_head
-from creepage.learn.magnitudes import RISK_EDGES_PC, checked_edges, intervals_of
+from creepage.learn.magnitudes import checked_edges, intervals_of
 from creepage.learn.model import Card, Model
 from creepage.learn.networks.runtime import learning_record
 from creepage.learn.networks.settings import Schedule, Supervision, require_pytorch
@@ -90,7 +91,7 @@ def train_audited(
         scores = _score_nested(holdout, recipes, rows, jobs, stage, folder)
         recipes = [recipe for recipe in recipes if recipe.name in scores]
         best, sharpness = evaluator.choose(holdout, list(scores.values()))
-        chosen, descriptors = recipes[best], rows[describing.windows_key].means()
+        chosen, descriptors = recipes[best], rows[describing.windows_key]
         on_epoch = stage("Fitting", _epochs(chosen)) if chosen.is_network else None
         supervision = Supervision(holdout.folds, folder, on_epoch, final=True)
         # As a batch of one, it runs on one thread like the trials, and fails like them.
@@ -195,7 +196,7 @@ def _fit_all(
 
 
 def _evaluation(
-    holdout: Holdout, scores: Mapping[str, Mapping[Folds, Floats]], descriptors: Floats
+    holdout: Holdout, scores: Mapping[str, Mapping[Folds, Floats]], descriptors: Rows
 ) -> dict[str, Any]:
     chances = evaluator.nested_probabilities(holdout, list(scores.values()))
     found = evaluator.figures(holdout, chances)
@@ -234,10 +235,10 @@ def _evaluation(
     }
 
 
-def _familiar_when_held_out(holdout: Holdout, descriptors: Floats) -> np.ndarray:
-    familiar = np.zeros(len(descriptors), bool)
+def _familiar_when_held_out(holdout: Holdout, descriptors: Rows) -> np.ndarray:
+    by_piece, familiar = descriptors.by_piece(), np.zeros(len(holdout.pieces), bool)
     for fold in range(holdout.fold_count):
         kept = holdout.folds != fold
-        judge = fit_familiarity(descriptors[kept], holdout.labels[kept], holdout.sources[kept])
-        familiar[~kept] = [judge.strangeness(row) is None for row in descriptors[~kept]]
+        judge = fit_familiarity(descriptors.of(kept), holdout.labels[kept], holdout.sources[kept])
+        familiar[~kept] = [judge.strangeness(by_piece[i]) is None for i in np.flatnonzero(~kept)]
     return familiar

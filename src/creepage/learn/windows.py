@@ -46,6 +46,9 @@ class Rows:
     def of(self, pieces: NDArray[np.bool_]) -> "Rows":
         return Rows(self.values[pieces[self.owners]], self.owners[pieces[self.owners]])
 
+    def by_piece(self) -> list[Floats]:
+        return np.split(self.values, np.flatnonzero(np.diff(self.owners)) + 1)
+
     def means(self) -> Floats:
         """A row for each piece that has any, in order."""
         _, starts, counts = np.unique(self.owners, return_index=True, return_counts=True)

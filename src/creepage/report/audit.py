@@ -26,10 +26,14 @@ def audit_tables(audit: Audit) -> tuple[Table, ...]:
 def classes_table(audit: Audit) -> Table:
     rows = []
     for label, files in sorted(Counter(item.label for item in audit.dataset.items).items()):
-        lengths = [e.fingerprint.length for e in audit.entries if e.item.label == label]
+        own = [entry for entry in audit.entries if entry.item.label == label]
+        lengths = [entry.fingerprint.length for entry in own]
         ends = sorted({min(lengths), max(lengths)}) if lengths else []
-        rows.append((label, str(files), str(len(lengths)), " to ".join(f"{n:,}" for n in ends)))
-    return Table("Classes", tuple(map(Axis, ("Label", "Files", "Usable", "Samples"))), tuple(rows))
+        groups = len({entry.item.group for entry in own} - {None})
+        samples = " to ".join(f"{n:,}" for n in ends)
+        rows.append((label, str(files), str(len(own)), str(groups or "none"), samples))
+    titles = ("Label", "Files", "Usable", "Groups", "Samples")
+    return Table("Classes", tuple(map(Axis, titles)), tuple(rows))
 
 
 def audit_record(audit: Audit) -> dict[str, str]:

@@ -10,7 +10,7 @@ from creepage.learn.comparison import Comparison
 from creepage.report.audit import audit_record, audit_tables
 from creepage.report.page import Page
 from creepage.report.spreadsheet import Cell
-from creepage.report.training import HELD_OUT, SIMULATED, interval_text, percent
+from creepage.report.training import HELD_OUT, SIMULATED, interval_text, percent, qualifications
 
 _MOST_DRAWN = 14
 
@@ -21,7 +21,7 @@ def comparison_summary(found: Comparison) -> tuple[str, ...]:
         f"Each recipe was tested on the same {len(holdout.pieces)} {HELD_OUT[holdout.split]}, in "
         f"{holdout.fold_count} folds. Always naming the commonest class scores "
         f"{percent(baseline)}.",
-        *holdout.caveats,
+        *qualifications(holdout.split, holdout.caveats),
         "The best of many recipes is flattered by being picked; confirm it on new recordings.",
         *[f"{found.resumed} fits were taken from an earlier run."] * (found.resumed > 0),
         *[SIMULATED] * holdout.audit.simulated,

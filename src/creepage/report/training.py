@@ -1,6 +1,6 @@
 """A model's evaluation in sentences, tables and plots."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,11 @@ HELD_OUT = {
     "recordings": "held-out recordings",
     "time_blocks": "held-out recordings or blocks",
 }
+_ASSUMED = {
+    "groups": "The interval counts each group once, as its recordings are not independent.",
+    "recordings": "This takes each recording to be of another specimen. If several are of one, "
+    "the figure is too high: give each specimen a subfolder, or a group in a table.",
+}
 _FIGURES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -35,6 +40,11 @@ def percent(share: float | None) -> str:
 
 def interval_text(figures: Mapping[str, Any]) -> str:
     return " to ".join(map(percent, figures["interval"]))
+
+
+def qualifications(split: str, caveats: Sequence[str]) -> tuple[str, ...]:
+    """What a held-out figure rests on."""
+    return (_ASSUMED[split], *caveats) if split in _ASSUMED else tuple(caveats)
 
 
 def accuracy_sentence(card: Card) -> str:
@@ -56,8 +66,8 @@ def training_summary(card: Card) -> tuple[str, ...]:
     chosen = f", chosen among {chosen}" if len(found["candidates"]) > 1 else ""
     return (
         accuracy_sentence(card),
-        *found["caveats"],
         f"{percent(found['unfamiliar'])} of them were unfamiliar and would have got no label.",
+        *qualifications(found["split"], found["caveats"]),
         f"Recipe: {recipe.name}{chosen}. It sees windows of {window}, at most "
         f"{recipe.most_windows} spread over each recording, and nothing between them.",
         *_particulars(found),

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from creepage.core.intervals import interval_of
 from creepage.simulate.fibre import Interrogator, discharge_sizes, ringing
 from creepage.simulate.files import write_channels
 from creepage.simulate.supply import supply
@@ -19,7 +20,6 @@ Values = NDArray[np.float64]
 
 RATE_HZ = Interrogator.pulse_rate_hz
 VOLTAGES_KV = (7, 10, 13, 16, 19, 22, 25, 28)
-EDGES_PC = (100, 300, 500, 1000, 1500, 2000)
 _GROWTH = 2.6
 """Charge goes with this power of the voltage, as larger voids ignite."""
 
@@ -60,14 +60,6 @@ def simulate(bar: Bar, voltage_kv: float, rng: np.random.Generator, duration_s: 
     return Take(phase_rad, electrical_pc, charges_pc[struck])
 
 
-def interval_of(charge_pc: float) -> str:
-    """A folder's name, such as `0300-0500pC`. The names sort by magnitude."""
-    index = int(np.digitize(charge_pc, EDGES_PC))
-    if index == len(EDGES_PC):
-        return f"{EDGES_PC[-1]}+pC"
-    return f"{(0, *EDGES_PC)[index]:04}-{EDGES_PC[index]:04}pC"
-
-
 def write(folder: Path, seed: int, *, specimens: int = 8, duration_s: float = 1) -> Iterator[Path]:
     """Each bar at every voltage, filed by its true mean magnitude. A bar is a group."""
     for number in range(specimens):
@@ -75,7 +67,9 @@ def write(folder: Path, seed: int, *, specimens: int = 8, duration_s: float = 1)
         bar = Bar.drawn(rng)
         for voltage_kv in VOLTAGES_KV:
             take = simulate(bar, voltage_kv, rng, duration_s)
-            group = folder / interval_of(take.charges_pc.mean()) / f"bar-{seed}-{number + 1:02}"
+            group = (
+                folder / interval_of(take.charges_pc.mean()).name / f"bar-{seed}-{number + 1:02}"
+            )
             channels = {
                 "acoustic": (take.phase_rad, "rad"),
                 "electrical": (take.electrical_pc, "pC"),
