@@ -4,15 +4,13 @@ import numpy as np
 import soundfile
 from harness import Result, time_creepage, time_python
 
-from creepage.simulate import simulator
-
 RATE_HZ = 500_000
 CALIBRATED = ["--unit", "mA", "--scale", "2"]
 WITH_VOLTAGE = [*CALIBRATED, "--channel", "1", "--voltage", "2"]
 
 
 def run(folder, scale):
-    yield from _start_up(folder)
+    yield _start_up()
     for method, channels, options in (
         ("ultrasound", 1, []),
         ("leakage", 1, CALIBRATED),
@@ -20,29 +18,18 @@ def run(folder, scale):
         ("arrester", 2, WITH_VOLTAGE),
     ):
         yield from _long(folder, method, channels, options, 600 * scale)
-    yield _batch(folder, 60 * scale)
 
 
-def _start_up(folder):
+def _start_up():
     peer = "import scipy.signal"
     ours_s = time_creepage("--help", repeats=5)[0]
-    yield Result("`--help`", ours_s, f"`{peer}`", time_python("-c", peer, repeats=5)[0], 1)
-    peer = "import scipy.signal, pandas"
-    peer_s = time_python("-c", peer, repeats=5)[0]
-    for method in ("leakage", "ultrasound", "arrester"):
-        module = simulator(method)
-        path = module.save(folder / method, module.CONDITIONS[1], seed=99)
-        seconds, peak_mb = time_creepage("diagnose", method, path, "--report", folder / "r.html")
-        work = f"`diagnose {method} --report`, a small file"
-        yield Result(work, seconds, f"`{peer}`", peer_s, 1 / 1.5, peak_mb)
-    seconds, peak_mb = time_creepage("demo", folder / "demo", repeats=2)
-    yield Result("`demo`", seconds, f"`{peer}`", peer_s, None, peak_mb)
+    return Result("`--help`", ours_s, f"`{peer}`", time_python("-c", peer, repeats=5)[0], 1)
 
 
 def _long(folder, method, channels, options, duration_s):
     timed = []
     for share in (0.1, 1):
-        path = _write(folder / "long.wav", method, channels, share * duration_s)
+        path = write_sound(folder / "long.wav", method, channels, share * duration_s)
         line = ["diagnose", method, path, *options, "--report", folder / "r.html"]
         timed.append(time_creepage(*line, repeats=2))
     (short_s, _), (seconds, peak_mb) = timed
@@ -52,20 +39,7 @@ def _long(folder, method, channels, options, duration_s):
     yield Result("the same", seconds, "a tenth of it, times 12", 12 * short_s, 1)
 
 
-def _batch(folder, duration_s):
-    batch = folder / "batch"
-    batch.mkdir()
-    first = _write(batch / "0.wav", "ultrasound", 1, duration_s)
-    for number in range(1, 40):
-        (batch / f"{number}.wav").hardlink_to(first)
-    one, two = (
-        time_creepage("diagnose", "ultrasound", batch, "--jobs", jobs, repeats=2) for jobs in (1, 2)
-    )
-    work = f"`diagnose ultrasound --jobs 2`, 40 files of {duration_s:g} s"
-    return Result(work, two[0], "`--jobs 1`", one[0], 1.7, two[1])
-
-
-def _write(path, method, channels, duration_s):
+def write_sound(path, method, channels, duration_s):
     """Ten seconds hold whole cycles of 49.8 Hz, so they can be repeated."""
     phase = 2 * np.pi * 49.8 * np.arange(10 * RATE_HZ) / RATE_HZ
     noise = np.random.default_rng(7).normal(0, 0.002, (channels, len(phase)))

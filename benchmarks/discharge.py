@@ -2,7 +2,7 @@
 
 import numpy as np
 import soundfile
-from harness import Result, best_time, time_creepage, time_python
+from harness import Result, best_time, time_creepage
 
 from creepage.core.samples import ArraySamples
 from creepage.dsp.pulses import find_pulses
@@ -55,9 +55,3 @@ def run(folder, scale):
     seconds, peak_mb = time_creepage("diagnose", "discharge", path, "--json", repeats=1)
     work = f"diagnose discharge, {count * PIECE_S:.0f} s at 500 kHz"
     yield Result(work, seconds, "real time", count * PIECE_S, goal=50, peak_mb=peak_mb)
-
-    soundfile.write(path, piece[: RATE_HZ // 2], RATE_HZ)
-    seconds, peak_mb = time_creepage("diagnose", "discharge", path, "--json")
-    imports = "import scipy.signal, pandas"
-    work = "diagnose discharge, a small file"
-    yield Result(work, seconds, imports, time_python("-c", imports)[0], 1 / 1.5, peak_mb)

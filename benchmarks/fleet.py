@@ -41,7 +41,8 @@ def _whole_fleet(folder, count):
         for batch in batches
     ]
     random, latencies = np.random.default_rng(0), {}
-    with _served(folder, count) as ask:
+    with served(folder, count) as service:
+        ask = partial(_ask, *service)
         ingest_s = sum(ask(posts))
         (grading_s,) = ask([(WORK_LIST, None)])
         for work, path in (("Assessment", "/assets/a{}/assessment"), ("Work list", WORK_LIST)):
@@ -65,7 +66,8 @@ def _asset_by_asset(folder, count, size):
         (f"/assets/a{asset}/readings", [{"time": iso(t), "values": v} for _, t, v in batch])
         for asset, batch in enumerate(batches)
     ]
-    with _served(folder, count) as ask:
+    with served(folder, count) as service:
+        ask = partial(_ask, *service)
         ingest_s = sum(ask(posts))
     work = f"Ingest of {len(readings):,} readings, {size:,} of one asset in each request"
     return _against_bare_inserts(work, ingest_s, folder, count, batches)
@@ -91,15 +93,16 @@ def _store(folder, count):
 
 
 @contextmanager
-def _served(folder, count):
+def served(folder, count):
+    """The port and the headers of a running service with this many assets."""
     store = _store(folder / "served", count)
     headers = {"Authorization": f"Bearer {issue_token(store, 'bench', 'writer', 'bench')}"}
     line = [sys.executable, "-m", "creepage", "serve", "--data", store.folder, "--port", "0"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
         try:
-            ask = partial(_ask, int(server.stderr.readline().rpartition(":")[2]), headers)
-            ask([(WORK_LIST, None)])
-            yield ask
+            port = int(server.stderr.readline().rpartition(":")[2])
+            _ask(port, headers, [(WORK_LIST, None)])
+            yield port, headers
         finally:
             server.terminate()
 

@@ -4,14 +4,27 @@ import io
 import pkgutil
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from creepage.cli import commands
 from creepage.core.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+_FIRST = ("demo", "inspect", "diagnose", "assess")
+
+
+class _Commands(TyperGroup):
+    """Lists what a newcomer needs first, and the rest by name."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*_FIRST, *sorted(self.commands.keys() - {*_FIRST})]
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 def _print_version(wanted: bool) -> None:

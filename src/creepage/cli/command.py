@@ -26,7 +26,7 @@ ProfileName = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME|FILE", help="Limits to grade by; see `profile`."),
 ]
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")]
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

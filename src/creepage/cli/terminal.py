@@ -38,9 +38,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> 
         table.add_column(_text(title), overflow="fold")
     for row in rows:
         table.add_row(*map(_text, row))
-    console = Console()
+    if (console := Console()).is_terminal:
+        console.print(table)
+        return
     # A pipe has no width, and folded cells would defeat grep.
-    (console if console.is_terminal else Console(width=1000)).print(table)
+    for line in console.render_lines(table, console.options.update_width(1000), pad=False):
+        typer.echo("".join(segment.text for segment in line).rstrip())
 
 
 def _text(part: str | Text) -> Text:

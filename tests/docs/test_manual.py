@@ -1,0 +1,82 @@
+"""The manual's examples run as written, page by page, where `creepage demo` has been run."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer
+
+from creepage.cli.app import app
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text("utf-8"))
+
+
+def commands(text):
+    lines = text.replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def is_runnable(language, text):
+    return language == "python" or (
+        language == "sh" and all(words[0] == "creepage" for words in commands(text))
+    )
+
+
+@pytest.fixture(scope="module")
+def demo(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert cli("demo", folder).code == 0
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(is_runnable(*b) for b in blocks(p))], ids=lambda p: p.stem
+)
+def test_examples_run(page, cli, demo, tmp_path, monkeypatch):
+    shutil.copytree(demo, tmp_path / "creepage-demo")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, text in (block for block in blocks(page) if is_runnable(*block)):
+        if language == "python":
+            exec(compile(text, str(page), "exec"), names)
+            continue
+        for words in commands(text):
+            target = words[-1] if words[-2:-1] == [">"] else None
+            run = cli(*words[1 : -2 if target else None])
+            assert run.code == 0, f"{shlex.join(words)}\n{run.stderr}"
+            if target:
+                Path(target).write_text(run.stdout, "utf-8")
+
+
+@pytest.fixture(scope="module")
+def flags():
+    def of(command):
+        own = {flag for parameter in command.params for flag in parameter.opts}
+        if not hasattr(command, "list_commands"):
+            return own
+        return own.union(*(of(command.get_command(None, n)) for n in command.list_commands(None)))
+
+    return of(typer.main.get_command(app)) | {"--help"}
+
+
+@every_page
+def test_options_exist_links_lead_somewhere_and_settings_parse(page, flags):
+    text = page.read_text("utf-8")
+    ours = [*re.findall(r"`(--[^`]*)`", text), *re.findall(r"\bcreepage ([^`\n]*)", text)]
+    assert {flag for words in ours for flag in re.findall(r"--[a-z][\w-]*", words)} <= flags
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    assert all(tomllib.loads(body) for language, body in blocks(page) if language == "toml")
