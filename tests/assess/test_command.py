@@ -36,7 +36,7 @@ def test_the_manual_names_every_profile_key_and_its_example_runs(cli, table):
         key for model in (HistoryRules, Quantity, Condition, Check) for key in model.model_fields
     }
     assert [key for key in keys if f"`{key}" not in manual] == []
-    example = re.search(r"```\n(asset,time.*?)```", manual, re.DOTALL)[1]
+    example = re.search(r"```text\n(asset,time.*?)```", manual, re.DOTALL)[1]
     assert cli("assess", table(example), "--json").json[0]["grade"] >= "D"
 
 

@@ -6,7 +6,9 @@ import re
 import threading
 import zipfile
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from operator import itemgetter
 from urllib.parse import quote
 
 import httpx
@@ -139,15 +141,50 @@ def test_a_recording_of_two_files_goes_in_and_comes_out_whole(service, cli, tmp_
     assert service.items("/assets/relay/recordings")[0] == kept
 
 
-def test_the_list_names_a_fault_that_only_an_inspection_found(start_service):
+def test_a_fault_that_only_an_inspection_found_ranks_until_replacement(start_service):
     service = start_service()
     service.add("cracked")
     service.api.post("/assets/cracked/readings", json=(sent := monthly([100] * 6)))
-    for replaced in (False, True):
+    for replaced, state, words in ((False, "D", "found D"), (True, "none", "was replaced")):
         outcome = {"time": sent[-1]["time"], "grade": "D", "replaced": replaced}
         service.api.post("/assets/cracked/outcomes", json=outcome)
         (listed,) = service.items("/assets", search="cracked")
-        assert ("found D" in listed["work"]["summary"]) is not replaced
+        assert listed["work"]["state"] == state and words in listed["work"]["summary"]
+
+
+def test_a_wrong_recording_is_removed_with_its_alarm(service):
+    service.add("mixed up", "insulator")
+    service.upload("mixed up", {"file": sine_csv(1)})
+    wrong = service.upload("mixed up", {"file": sine_csv(200)}, time="2024-03-01").json()
+    assert service.api.delete(f"/recordings/{wrong['id']}").status_code == 204
+    wrong = service.upload("mixed up", {"file": sine_csv(200)}).json()
+    for state in "DA":
+        assert service.items("/assets", search="mixed")[0]["work"]["state"] == state
+        service.api.delete(f"/recordings/{wrong['id']}")
+    raised = [alarm for alarm in service.items("/alarms") if alarm["asset"] == "mixed up"]
+    assert len(raised) == 2 and all(alarm["cleared"] for alarm in raised)
+
+
+def test_a_pulse_list_is_discharge_and_takes_a_calibration(service, cli, tmp_path):
+    (tmp_path / "c.csv").write_text("charge (pC),amplitude (mV)\n100,50\n200,100\n400,200\n")
+    cli("calibrate", tmp_path / "c.csv", "--out", record := tmp_path / "c.json")
+    pulses = tmp_path / "Motor 7" / "pulses.csv"
+    pulses.parent.mkdir()
+    rows = (f"{i / 100 + 0.0025:.4f},{(-1) ** i * 100},{45 + i % 2 * 180}\n" for i in range(500))
+    pulses.write_text("time (s),amplitude (mV),phase (deg)\n" + "".join(rows))
+    options = "--by-folder", "--kind", "stator", "--calibration", record
+    assert cli("fleet", "import", pulses.parent, *options, "--data", service.folder).code == 0
+    service.add("Motor 8", "stator")
+    files = {"file": pulses.read_bytes(), "calibration": record.read_bytes()}
+    service.upload("Motor 8", files)
+    for name in ("Motor 7", "Motor 8"):
+        ((finding,),) = (each["findings"] for each in service.items(f"/assets/{name}/recordings"))
+        assert finding["indicators"]["qm_positive_half"]["value"] == pytest.approx(
+            200e-12, abs=1e-15
+        )
+        assert str(service.folder) not in json.dumps(finding)
+    named = service.upload("Motor 8", {"file": files["file"]}, calibration=str(record))
+    assert "as a file" in named.json()["error"]
 
 
 def test_a_new_password_keeps_the_role(service):
@@ -163,10 +200,13 @@ def test_assessments_are_those_of_the_command(start_service, new_database, cli, 
     cli("assess", table, "--learn", tmp_path / "learned.json")
     expected = cli("assess", table, "--learned", tmp_path / "learned.json", "--json").json
     listed = service.items("/assets", sort="risk", limit=5)
-    assert [a["id"] for a in listed] == [a["asset"] for a in expected]
-    for ours, theirs in zip(listed, expected, strict=True):
+    inspected = {a["id"] for a in listed if a["work"]["state"] not in (a["grade"], "stale")}
+    ranked = [a["asset"] for a in expected if a["asset"] not in inspected]
+    assert [a["id"] for a in listed if a["id"] not in inspected] == ranked
+    by_name = partial(sorted, key=itemgetter("asset"))
+    for ours, theirs in zip(by_name(listed), by_name(expected), strict=True):
         assert ours["probabilities"] == pytest.approx(theirs.pop("probabilities"))
-        for name in ("grade", "alarm", "action", "flags", "bay"):
+        for name in ("grade", "alarm", "action", "next_date", "flags", "bay"):
             assert ours[name] == theirs[name]
         # A shown value that lies exactly between two digits may round either way.
         worded = [re.sub(r"\d+ µA", "", " ".join(each["reasons"])) for each in (ours, theirs)]

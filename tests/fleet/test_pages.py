@@ -28,7 +28,7 @@ def test_from_signing_in_to_an_outcome(start_service, browser, tmp_path, request
     page.locator("form[action='/assets'] select").select_option("insulator")
     page.get_by_role("button", name="Add asset").click()
     expect(page.locator("h1")).to_have_text(name)
-    page.locator("[type=file]").set_input_files(file)
+    page.locator("[name=file]").set_input_files(file)
     for label, value in options.items():
         page.get_by_label(label, exact=True).fill(value)
     page.get_by_role("button", name="Upload").click()
@@ -46,6 +46,18 @@ def test_from_signing_in_to_an_outcome(start_service, browser, tmp_path, request
     page.get_by_role("button", name="Record outcome").click()
     expect(page.locator("main")).to_contain_text("pollution")
     expect(page.locator("main")).to_contain_text("Crew sent")
+    page.get_by_role("link", name=file.name).click()
+    page.get_by_label("It does not belong here").check()
+    page.get_by_role("button", name="Remove recording").click()
+    expect(page.locator("main")).to_contain_text("The recording was removed")
+    page.get_by_role("link", name="Work list").click()
+    (tmp_path / "round.csv").write_text("bay,phase,date,Ir (uA)\n7,a,1/2/23,90\n7,a,1/2/24,180\n")
+    page.get_by_label("Table or workbook").set_input_files(tmp_path / "round.csv")
+    page.get_by_label("Date order").select_option("dmy")
+    page.get_by_role("button", name="Import").click()
+    expect(page.locator("main")).to_contain_text("2 reading(s) stored")
+    listed = page.request.get(f"{service.address}/work.csv?kind=arrester").text().splitlines()
+    assert len(listed) == 2 and listed[1].startswith('"7 A","D"') and "2024-02-08" in listed[1]
     for path in ("/", "/alarms?seen=1", "/data", "/docs", "/admin"):
         assert page.goto(service.address + path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -10,6 +10,7 @@ from io_writers import RATE_HZ, SIGNAL, TIMES
 import creepage
 from creepage.core.errors import InputError
 from creepage.core.recording import SIMULATED_MARK
+from creepage.core.units import parse_unit
 
 PREAMBLE = [
     "",
@@ -224,3 +225,23 @@ def test_the_encoding_can_be_named(read):
 @pytest.mark.parametrize("names", [[], ["x"]])
 def test_the_mark_of_a_simulator_is_kept(read, names):
     assert read([f"# {SIMULATED_MARK}", *names, *rows(SIGNAL)]).simulated
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Time-ms,I-mA",
+        "Time <ms>,I <mA>",
+        "Time.ms.,I.mA.",
+        "Time: ms,I: mA",
+        "时间(毫秒),电流(毫安)",
+    ],
+)
+def test_a_stated_unit_of_time_is_never_taken_for_seconds(read, names):
+    recording = read([names, *rows(CLOCKS["ms"], SIGNAL)])
+    assert recording.rate_hz == pytest.approx(RATE_HZ)
+    assert parse_unit(recording.channels[0].unit) == parse_unit("mA")
+
+
+def test_an_unknown_unit_of_time_gives_no_rate(read):
+    assert read(["tiempo (milis),I", *rows(CLOCKS["ms"], SIGNAL)]).rate_hz is None

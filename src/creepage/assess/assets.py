@@ -1,8 +1,9 @@
 """Each asset's assessment as of its last row."""
 
 from collections.abc import Iterator
+from functools import cache
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,13 @@ from creepage.assess.outcomes import symptoms_of
 from creepage.assess.reasons import Remark, explain
 from creepage.assess.runs import latest
 from creepage.assess.states import States, states_at
-from creepage.assess.timeline import DAY_S
+from creepage.assess.timeline import DAY_S, tally
 from creepage.assess.tracks import Tracked
 from creepage.assess.wording import label
 from creepage.core.assessment import Assessment, Scores
 from creepage.core.finding import Obstacle
 from creepage.core.grade import Grade
+from creepage.core.history import FAILED
 from creepage.core.learned import Learned
 from creepage.core.profile import HistoryRules
 
@@ -27,6 +29,18 @@ _NO_BASELINE = Obstacle(
     "It has no baseline yet: that takes an earlier usable reading of the same unit.",
     "Read it again, or add its commissioning values to the table.",
 )
+_MARKED_FAILED = Obstacle(
+    "The status of its last reading says that it failed.", _CHECK_SENSOR.strip()
+)
+_COLLAPSED = 0.1
+
+
+class _Inspection(NamedTuple):
+    grade: Grade
+    on: str | None
+    stands: bool
+    """It is recent, and the unit that it describes is still in service."""
+    remark: Remark
 
 
 def assess_assets(
@@ -47,6 +61,8 @@ def assess_assets(
     explained = explain(tracked, states, ranks, profile, learned is not None)
     notes = _notes_by_asset(tracked, learned)
     dates = timeline.dates(states.rows)
+    distrusted, inspected = _distrusted(tracked, states), _inspected(tracked)
+    next_date = cache(rules.next_date)
     spoilt = np.any([np.zeros(len(read)), *states.spoilt.values()], axis=0).tolist()
 
     assessments = []
@@ -56,7 +72,7 @@ def assess_assets(
         verdict: dict[str, Any]
         if case is None:
             verdict = _withheld(_nothing_usable(rules), remarks)
-        elif obstacle := _obstacle(rules, states, case, grades[case]):
+        elif obstacle := _obstacle(rules, states, case, grades[case], distrusted.get(case)):
             verdict = _withheld(obstacle, remarks)
         else:
             grade = grades[case]
@@ -73,6 +89,20 @@ def assess_assets(
                 "failure_mode": mode,
             }
         remarks += notes[index]
+        acted_on, since = (
+            verdict["grade"],
+            None if case is None or not history.dated else dates[case],
+        )
+        last_reading = since
+        if found := inspected.get(index):
+            worse = found.stands and found.grade > (acted_on or Grade.A)
+            remarks.insert(0 if worse else len(remarks), found.remark)
+            if worse:
+                acted_on, since, verdict["action"] = (
+                    found.grade,
+                    found.on,
+                    rules.actions[found.grade],
+                )
         assessments.append(
             Assessment(
                 asset=asset,
@@ -82,14 +112,17 @@ def assess_assets(
                 flags=tuple(dict.fromkeys(remark.flag for remark in remarks if remark.flag)),
                 bay=history.bays[index] if history.bays else "",
                 phase=history.phases[index] if history.phases else "",
-                last_reading=dates[case] if case is not None and history.dated else None,
+                last_reading=last_reading,
+                next_date=next_date(acted_on, since),
                 **verdict,
             )
         )
     return assessments
 
 
-def _obstacle(rules: HistoryRules, states: States, case: int, grade: Grade) -> Obstacle | None:
+def _obstacle(
+    rules: HistoryRules, states: States, case: int, grade: Grade, distrust: Obstacle | None
+) -> Obstacle | None:
     """Doubt about the data can withhold A, but never softens B to E."""
     scored = not isnan(states.current[case])
     if states.floor[case] or (scored and grade is not Grade.A):
@@ -101,7 +134,27 @@ def _obstacle(rules: HistoryRules, states: States, case: int, grade: Grade) -> O
         )
     if states.no_baseline[case]:
         return _NO_BASELINE
-    return None if scored else _nothing_usable(rules)
+    return distrust if scored else _nothing_usable(rules)
+
+
+def _distrusted(tracked: Tracked, states: States) -> dict[int, Obstacle]:
+    """By case: readings that score well only because they are probably wrong."""
+    found = {}
+    for name, standing in states.checks.items():
+        check = tracked.rules.checks[name]
+        quantity = tracked.rules.quantities[check.quantity]
+        # A dry surface may well carry a tenth of the current of a wet one.
+        if check.compare == "baseline" and quantity.zero_is_failure and quantity.wet != "reveals":
+            collapsed = Obstacle(
+                f"Its {label(check.quantity)} has fallen below a tenth of its baseline.",
+                "Check the sensor and the unit of the reading; mark a repair as replaced.",
+            )
+            found |= dict.fromkeys(
+                np.flatnonzero(standing.measure < _COLLAPSED).tolist(), collapsed
+            )
+    if (failed := tracked.timeline.history.values.get(FAILED)) is not None:
+        found |= dict.fromkeys(np.flatnonzero(failed[states.rows] > 0).tolist(), _MARKED_FAILED)
+    return found
 
 
 def _nothing_usable(rules: HistoryRules) -> Obstacle:
@@ -150,21 +203,37 @@ def _notes_by_asset(tracked: Tracked, learned: Learned | None) -> list[list[Rema
     return notes
 
 
+def _inspected(tracked: Tracked) -> dict[int, _Inspection]:
+    """By asset: the last outcome since it was replaced."""
+    timeline, history = tracked.timeline, tracked.timeline.history
+    if history.outcome is None:
+        return {}
+    last, found = timeline.last[timeline.last >= 0], {}
+    rows = latest(history.outcome >= 0)[last]
+    for row, end in np.transpose([rows, last])[rows >= timeline.first[last]]:
+        grade, on = _GRADES[history.outcome[row]], timeline.when(row) if history.dated else None
+        age_days = (timeline.seconds[end] - timeline.seconds[row]) / DAY_S
+        removed = history.replaced is not None and history.replaced[row] and grade >= Grade.D
+        text = f"An inspection{f' on {on}' * bool(on)} confirmed {grade}; the grade given here "
+        remark = Remark(f"{text}rests on the readings alone.", "inspected")
+        stands = age_days <= tracked.rules.history_days and not removed
+        found[int(history.asset[row])] = _Inspection(grade, on, stands, remark)
+    return found
+
+
 def _events(tracked: Tracked) -> Iterator[tuple[int, Remark]]:
-    """Replacements, inspections and silences."""
+    """Replacements, failed readings and silences."""
     timeline, history = tracked.timeline, tracked.timeline.history
     last = timeline.last[timeline.last >= 0]
     first = timeline.first[last]
     for row in first[(first > 0) & (history.asset[first - 1] == history.asset[first])]:
         text = f"It was replaced; only its readings from {timeline.when(row)} on count."
         yield history.asset[row], Remark(text, "replaced")
-    if history.outcome is not None:
-        inspected = latest(history.outcome >= 0)[last]
-        for row in inspected[inspected >= first]:
-            grade = _GRADES[history.outcome[row]]
-            when = f" on {timeline.when(row)}" * history.dated
-            text = f"An inspection{when} confirmed {grade}; the grade given here "
-            yield history.asset[row], Remark(f"{text}rests on the readings alone.", "inspected")
+    if FAILED in history.values:
+        for asset, count, row in tally(history.asset, history.values[FAILED] > 0):
+            when = f", the last on {timeline.when(row)}" * history.dated
+            text = f"{count} of its rows have a failed status{when}. They count, as the status "
+            yield asset, Remark(f"{text}may be the unit's; remove those that are wrong.", FAILED)
     seconds = timeline.seconds[last]
     for row in last[seconds < seconds.max(initial=0) - tracked.rules.stale_days * DAY_S]:
         text = f"It has not been read since {timeline.when(row)}; the grade is as of then."

@@ -77,6 +77,7 @@ def fingerprint(rules: HistoryRules, forecast: str) -> str:
     """Differs between settings that score differently. Wording and column names do not count."""
     wording = {
         "actions": True,
+        "next_days": True,
         "checks": {"__all__": {"origin"}},
         "quantities": {"__all__": {"columns"}},
         "conditions": {"__all__": {"columns"}},

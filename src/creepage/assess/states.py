@@ -45,7 +45,7 @@ class States:
     """A row for each list of expected checks: none of them could be made."""
     floor: NDArray[np.integer]
     under_d: Mask
-    """The profile has limits for D on all that is poor, and none is reached."""
+    """The profile has limits for D on all that is poor, and none is reached but by a first reading."""
     alarm: Mask
     dead: Mapping[str, Mask]
     """By quantity: its latest readings were all set aside."""
@@ -128,7 +128,7 @@ def states_at(tracked: Tracked, rows: Rows, forecast: str = "trend") -> States:
         forecast=coming,
         missing=missing,
         floor=floor,
-        under_d=(floor < Grade.D.rank) & ~unlimited,
+        under_d=(floor < Grade.D.rank + np.isnan(history)) & ~unlimited,
         alarm=alarm,
         dead=dead,
         spoilt=spoilt,

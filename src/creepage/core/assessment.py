@@ -62,6 +62,8 @@ class Assessment:
     reasons: tuple[str, ...]
     """The one that decides comes first."""
     action: str
+    next_date: str | None = None
+    """When the action is due."""
     probabilities: Mapping[str, float] = field(default_factory=dict)
     expected: float | None = None
     """The mean grade, with A as 1 and E as 5."""
@@ -89,6 +91,7 @@ class Assessment:
             "alarm": self.alarm,
             "reasons": list(self.reasons),
             "action": self.action,
+            "next_date": self.next_date,
             "failure_mode": self.failure_mode,
             "flags": list(self.flags),
             "kind": self.kind,

@@ -13,6 +13,8 @@ HUMIDITY = "humidity"
 """The key, in `History.values`, of the relative humidity from 0 to 1."""
 RAIN = "rain"
 """The key of a value that is above zero where the surface was wet."""
+FAILED = "failed"
+"""The key of a value that is above zero where the instrument marked the row as failed."""
 
 
 def time_keys(groups: NDArray, seconds: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -43,6 +45,7 @@ class History:
     """The SI unit of a quantity that is not in the profile's first unit."""
     bays: Sequence[str] | None = None
     """One per asset. Assets that share a bay are sisters; "" is no bay."""
+    sites: Sequence[str] | None = None
     phases: Sequence[str] | None = None
     replaced: NDArray[np.bool_] | None = None
     """True from the first row of a new unit."""

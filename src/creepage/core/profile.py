@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from creepage.core.grade import Grade
@@ -143,6 +144,8 @@ class HistoryRules(Section):
     expected: tuple[tuple[str, ...], ...] = ()
     """Sets of checks. Each set in which none can be made widens the answer."""
     actions: dict[Grade, str] = Field(min_length=len(Grade))
+    next_days: dict[Grade, Annotated[int, Field(ge=0, le=36_500)]] = {}
+    """From the last reading to the date by which the action is due. No grade counts as B."""
     alarm_grade: Grade = Grade.C
     persistence: int = Field(3, ge=1)
     clear_score: Share = 0.85
@@ -152,6 +155,13 @@ class HistoryRules(Section):
     history_days: Positive = 365
     forecast_days: Positive = 365
     stale_days: Positive = 1100
+
+    def next_date(self, grade: Grade | None, since: str | None) -> str | None:
+        """When the action for a grade is due, after an ISO time."""
+        days = self.next_days.get(grade or Grade.B)
+        if days is None or since is None:
+            return None
+        return str(np.datetime64(since.partition("T")[0]) + days)
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:

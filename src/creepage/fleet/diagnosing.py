@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
@@ -13,10 +14,11 @@ from creepage.core.units import FULL_SCALE, parse_unit
 from creepage.diagnosis import diagnose_all, worst_first
 from creepage.fleet.fields import checked
 from creepage.fleet.models import model_path
-from creepage.fleet.recordings import path_of
+from creepage.fleet.recordings import ATTACHMENTS, attachment_path, path_of
 from creepage.fleet.store import Store
 from creepage.fleet.templates import render_evidence
 from creepage.io import read
+from creepage.io.pulse_list import is_flawed_list, is_pulse_list
 from creepage.methods import find_method
 
 
@@ -27,7 +29,7 @@ class Job:
     kind: str
     options: Mapping[str, str]
     model: Path | None
-    profiles: Path
+    folder: Path
 
     def __str__(self) -> str:
         return self.name
@@ -35,7 +37,7 @@ class Job:
 
 def job_for(store: Store, row: Any) -> Job:
     options, model = json.loads(row.options), model_path(store, row.kind)
-    return Job(path_of(store, row), row.name, row.kind, options, model, store.folder / "profiles")
+    return Job(path_of(store, row), row.name, row.kind, options, model, store.folder)
 
 
 def run_job(job: Job) -> list[tuple[dict, str]] | str:
@@ -46,19 +48,42 @@ def run_job(job: Job) -> list[tuple[dict, str]] | str:
         recording = replace(read(job.path, reading), source=job.name)
         method = find_method(options.pop("method", "") or _method(job.kind, recording, options))
         settings = _take(options, method.package.Settings)
+        for name in (
+            options.keys() & ATTACHMENTS & {f.name for f in fields(method.package.Settings)}
+        ):
+            settings[name] = attachment_path(job.folder, name, options.pop(name))
         if options:
             known = ", ".join({**_offered(ReadOptions), **_offered(method.package.Settings)})
             raise UsageError(f'{method.name} has no option "{min(options)}"; it has {known}.')
-        own = job.profiles / f"{method.name}-recordings.toml"
+        own = job.folder / "profiles" / f"{method.name}-recordings.toml"
         profile = own if own.exists() else None
         found = diagnose_all(recording, method.name, profile=profile, model=job.model, **settings)
-        return [(each.to_json(), render_evidence(each.evidence)) for each in worst_first(found)]
+        bodies = [
+            (json.dumps(f.to_json()), render_evidence(f.evidence)) for f in worst_first(found)
+        ]
+        return [
+            (json.loads(_without_paths(body, job)), _without_paths(html, job))
+            for body, html in bodies
+        ]
     except CreepageError as error:
         cause = str(error)
     except Exception as error:
         cause = f"{job.name}: unexpected {type(error).__name__}: {error}"
-    cause = cause.replace(str(job.path), job.name).replace(str(job.path.parent), "")
+    cause = (
+        _without_paths(cause, job)
+        .replace(str(job.path), job.name)
+        .replace(str(job.path.parent), "")
+    )
     return cause.replace(" needs file.", f" needs {Path(job.name).stem}.")
+
+
+def _without_paths(text: str, job: Job) -> str:
+    """An attached file goes by its setting's name, in plain text and in JSON."""
+    for name in job.options.keys() & ATTACHMENTS:
+        with suppress(UsageError):
+            path = str(attachment_path(job.folder, name, job.options[name]))
+            text = text.replace(json.dumps(path)[1:-1], name).replace(path, name)
+    return text
 
 
 def _method(kind: str, recording: Recording, options: Mapping[str, str]) -> str:
@@ -74,8 +99,11 @@ def _method(kind: str, recording: Recording, options: Mapping[str, str]) -> str:
         )
     if kind == "arrester":
         return "arrester"
-    along_a_fibre = bool(recording.grid and recording.grid.spacing_m) or "rad" in units
-    return "fibre" if along_a_fibre or options.keys() & {"beat", "pulse_rate"} else "discharge"
+    if (recording.grid and recording.grid.spacing_m) or options.keys() & {"beat", "pulse_rate"}:
+        return "fibre"
+    # A pulse list has a phase too, beside its magnitudes.
+    listed = len(recording.channels) > 1 and (is_pulse_list(recording) or is_flawed_list(recording))
+    return "fibre" if "rad" in units and not listed else "discharge"
 
 
 def _offered(group: type[Options]) -> dict[str, tuple[str, Any]]:

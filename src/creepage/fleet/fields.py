@@ -52,6 +52,13 @@ class NewOutcome(Sent):
     replaced: bool = False
 
 
+class NewTable(Sent):
+    kind: Kind | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    sheet: Name | None = None
+
+
 class Acknowledgement(Sent):
     note: Note = ""
 

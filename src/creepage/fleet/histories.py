@@ -62,6 +62,11 @@ def load_histories(store: Store, groups: Sequence[str]) -> Iterator[tuple[list[M
         yield members, _history(members, names, history_rules(store.profiles[kind]))
 
 
+def outcome_ends(outcome: Any) -> int:
+    """A date alone stands for its whole day."""
+    return int(outcome.time if outcome.time % DAY else outcome.time + DAY - 1)
+
+
 def _likeness(members: list[Member], rules: HistoryRules) -> tuple:
     """All that passes between the assets of one table, other than between sisters."""
     first = members[0].asset
@@ -84,9 +89,8 @@ def _history(members: list[Member], names: frozenset[str], rules: HistoryRules) 
     start = 0
     for member in members:
         for found in member.outcomes:
-            # An outcome goes with the last reading up to it; a date alone stands for its whole day.
-            until = found.time if found.time % DAY else found.time + DAY - 1
-            after = int(np.searchsorted(member.times, until, side="right"))
+            # An outcome goes with the last reading up to it.
+            after = int(np.searchsorted(member.times, outcome_ends(found), side="right"))
             if after:
                 outcome[start + after - 1] = Grade(found.grade).rank
                 mode[start + after - 1] = found.failure_mode

@@ -1,6 +1,8 @@
 """Tables of readings and folders of recordings into the store."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from math import isfinite
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from creepage.batch import Jobs, as_finished, in_order, sensible_jobs
-from creepage.core.errors import CreepageError, InputError
+from creepage.core.errors import CreepageError, InputError, UsageError
 from creepage.core.history import History
 from creepage.core.options import ReadOptions
 from creepage.fleet.clock import iso
@@ -22,13 +24,17 @@ from creepage.fleet.readings import Row, body_of, insert_rows
 from creepage.fleet.recordings import (
     REJECTED,
     WAITING,
+    Upload,
     add_recording,
     finish,
+    keep_attachment,
     require_recording,
+    shown_name,
 )
 from creepage.fleet.register import add_assets, find_assets, require_asset
-from creepage.fleet.store import Store
-from creepage.io.history import ASSET_COLUMNS, SITE_COLUMNS, history_rules, read_histories
+from creepage.fleet.store import Store, storage_faults
+from creepage.io.history import history_rules, read_histories
+from creepage.io.history_assets import lists_assets
 from creepage.io.registry import FORMATS, files_of
 from creepage.io.table import Table, read_table
 
@@ -45,6 +51,11 @@ class Importer:
     """Of assets that are new, where nothing else states it."""
     method: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    calibration: Path | None = None
+    by_folder: bool = False
+    """Whether a recording of no known asset belongs to a new one, named as its folder."""
+    shown_as: str = ""
+    """The name of an uploaded table, whose path means nothing to its sender."""
 
     def take(self, path: Path) -> str:
         """What was done with the file. A bad one raises its cause, and stays visible."""
@@ -83,17 +94,16 @@ class Importer:
     def _store(self, path: Path) -> Any:
         """A recording's row, or what was done with a table."""
         try:
-            table = self.table_in(path)
-            if table is not None:
-                return self._take_table(path, table)
+            if self.table_in(path) is not None:
+                return self.take_table(path)
             asset = self._owner(path)
             if asset is None:
                 # Reading it as a table says what is wrong with it.
                 if path.suffix.lower() in _TABLE_SUFFIXES or not path.is_file():
-                    return self._take_table(path, read_table(path, self.reading))
+                    return self.take_table(path)
                 raise InputError(
                     f"{path}: no folder above it is named for a known asset; "
-                    "add the asset, or give --asset and --kind."
+                    "add the asset, or give --kind with --asset or --by-folder."
                 )
             return self._keep(path, asset)
         except StorageError:
@@ -108,7 +118,7 @@ class Importer:
             return None
         try:
             table = read_table(path, self.reading)
-            return table if table.find(*set(ASSET_COLUMNS) - {"id", "name"}) else None
+            return table if lists_assets(table) else None
         except InputError:
             return None
 
@@ -117,7 +127,9 @@ class Importer:
         with self.store.reading() as db:
             known = find_assets(db, folders)
         name = self.asset or next((folder for folder in folders if folder in known), None)
-        if self.asset and self.kind:
+        new = self.asset or (folders[0] if self.by_folder and not name else None)
+        if new and self.kind:
+            name = new
             with self.store.writing() as db:
                 add_assets(db, [checked(NewAsset, {"id": name, "kind": self.kind})], self.who)
         return require_asset(self.store, name) if name else None
@@ -127,17 +139,18 @@ class Importer:
         given.pop("--columns", None)
         options = {flag[2:].replace("-", "_"): value for flag, value in given.items()}
         with ExitStack() as opened:
+            if self.calibration:
+                content = opened.enter_context(self.calibration.open("rb"))
+                options["calibration"] = keep_attachment(self.store, content)
             files = [(each.name, opened.enter_context(each.open("rb"))) for each in files_of(path)]
             time = path.stat().st_mtime_ns // 1000
             key, _ = add_recording(self.store, asset, files, options, time, self.who)
         return require_recording(self.store, key)
 
-    def _take_table(self, path: Path, table: Table) -> str:
+    def take_table(self, path: Path) -> str:
+        """What was done with a table of readings."""
         profile = self.store.profiles[self.kind] if self.kind else None
         read = read_histories(path, profile, self.reading)
-        names, place = table.find(*ASSET_COLUMNS), table.find(*SITE_COLUMNS)
-        pairs = zip(table.text(names), table.text(place), strict=True) if names and place else ()
-        site_of = {name: site for name, site in pairs if site}
         stored = repeated = conflicts = confirmed = 0
         with self.store.writing() as db:
             for own, history in read.histories:
@@ -146,7 +159,7 @@ class Importer:
                 if len(units) > 1:
                     raise InputError(f"{path} has discharge in both V and C; keep one.")
                 shared = {"kind": rules.kind, "unit": min(units, default=None)}
-                add_assets(db, _described(history, site_of, shared), self.who)
+                add_assets(db, _described(history, shared), self.who)
                 known = find_assets(db, history.assets)
                 ordered = [known[name] for name in history.assets]
                 dated = history.take(~np.isnat(history.time))
@@ -156,11 +169,29 @@ class Importer:
                 conflicts += len(done["conflicts"])
         for note in read.notes:
             if "left out" in note:
-                self.store.reject(str(path), note)
+                self.store.reject(self.shown_as or str(path), note)
         said = [f"{stored:,} reading(s) stored, {repeated:,} already there."]
         said += [f"{confirmed:,} outcome(s) stored."] * bool(confirmed)
         said += [f"At {conflicts:,} time(s) readings disagree; all were kept."] * bool(conflicts)
         return " ".join((*said, *read.notes))
+
+
+def import_upload(
+    store: Store, upload: Upload, reading: ReadOptions, kind: str | None, who: str
+) -> str:
+    """A table of readings that was sent, as `fleet import` takes one."""
+    name = shown_name(upload[0])
+    with storage_faults():
+        scratch = tempfile.TemporaryDirectory(dir=store.folder / "scratch")
+        with (path := Path(scratch.name, "table")).open("wb") as copy:
+            shutil.copyfileobj(upload[1], copy)
+    with scratch:
+        try:
+            return Importer(store, who, kind=kind, reading=reading, shown_as=name).take_table(path)
+        except (InputError, UsageError) as error:
+            cause = str(error).replace(str(path), name)
+    store.reject(name, cause)
+    raise InputError(cause)
 
 
 def shallow_first(paths: Sequence[Path]) -> list[Path]:
@@ -174,12 +205,12 @@ def _verdict(row: Any) -> str | InputError:
     return f"{row.id}, {row.grade or 'no grade'}. {row.summary}"
 
 
-def _described(history: History, sites: Mapping[str, str], shared: dict) -> list[NewAsset]:
-    places = zip(history.assets, history.bays or (), history.phases or (), strict=True)
+def _described(history: History, shared: dict) -> list[NewAsset]:
+    places = history.sites or (), history.bays or (), history.phases or ()
     stated = [
-        {"id": name, "site": sites.get(name), "phase": phase or None, **shared}
-        | {"bay": bay.removeprefix(sites.get(name, "")) or None, "simulated": history.simulated}
-        for name, bay, phase in places
+        {"id": name, "site": site or None, "phase": phase or None, **shared}
+        | {"bay": bay.removeprefix(site) or None, "simulated": history.simulated}
+        for name, site, bay, phase in zip(history.assets, *places, strict=True)
     ]
     return checked(list[NewAsset], stated)
 

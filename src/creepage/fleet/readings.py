@@ -11,7 +11,7 @@ from pydantic_core import SchemaSerializer, core_schema, from_json
 from typing_extensions import TypedDict
 
 from creepage.core.errors import InputError
-from creepage.core.history import HUMIDITY, RAIN
+from creepage.core.history import FAILED, HUMIDITY, RAIN
 from creepage.core.profile import HistoryRules
 from creepage.fleet.clock import iso, parse_time
 from creepage.fleet.register import listed, parts, require_assets, touch
@@ -147,7 +147,7 @@ def _insert_new(store: Store, db: sa.Connection, rows: list[Row]) -> int:
 def _layout(rules: HistoryRules, *names: str) -> list[tuple[str, str]]:
     """Our name for each of theirs, in the stored order; nothing where they already agree."""
     sections: dict[str, Any] = {**rules.conditions, **rules.quantities}
-    own = [*rules.quantities, *rules.conditions, HUMIDITY, RAIN]
+    own = [*rules.quantities, *rules.conditions, HUMIDITY, RAIN, FAILED]
     ours = {other: name for name, section in sections.items() for other in section.columns}
     ours |= {name: name for name in own}
     if not names:

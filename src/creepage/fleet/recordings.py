@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,13 +12,13 @@ from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from creepage.core.errors import InputError
+from creepage.core.errors import InputError, UsageError
 from creepage.core.text import printable
 from creepage.fleet.alarms import raise_alarm
-from creepage.fleet.clock import iso
+from creepage.fleet.clock import iso, now
 from creepage.fleet.errors import RefusedError
 from creepage.fleet.register import touch
-from creepage.fleet.schema import assets, findings, recordings
+from creepage.fleet.schema import alarms, assets, findings, recordings
 from creepage.fleet.store import Store, record, storage_faults, sync_folder
 from creepage.io.hashing import file_hash
 from creepage.io.history import history_rules
@@ -26,6 +27,9 @@ from creepage.io.registry import COMPANIONS, SUFFIXES
 WAITING, DIAGNOSED, REJECTED = "waiting", "diagnosed", "rejected"
 WITH_ASSET = sa.select(recordings, assets.c.id, assets.c.kind, assets.c.sisters).join(assets)
 _SUFFIXES = {*SUFFIXES, *(s for c in COMPANIONS.values() for s in c)}
+_ATTACHED, _REMOVED = ".txt", " The recording was removed."
+ATTACHMENTS = ("calibration", "temperature_curve", "voltage_curve")
+"""The settings that an upload gives as files."""
 
 Upload = tuple[str, BinaryIO]
 """A file's name, which is only ever shown, and its content."""
@@ -41,7 +45,7 @@ def add_recording(
 ) -> tuple[int, bool]:
     """Its key, and whether it is new. It then waits to be diagnosed."""
     first, *others = sorted(files, key=lambda file: _suffix(file[0]) not in COMPANIONS)
-    suffix, name = _suffix(first[0]), printable(PureWindowsPath(first[0]).name)[-200:] or "upload"
+    suffix, name = _suffix(first[0]), shown_name(first[0])
     extra = [_suffix(other) for other, _ in others]
     if len(set(extra).intersection(COMPANIONS.get(suffix, ()))) < len(extra):
         raise InputError("Send one recording at a time: one file, or a pair such as .cfg and .dat.")
@@ -60,6 +64,34 @@ def add_recording(
         key = db.execute(recordings.insert().returning(recordings.c.key), row).scalar_one()
         record(db, who, f"uploaded {name} for {asset.id}")
     return key, True
+
+
+def remove_recording(store: Store, key: int, who: str) -> Any:
+    """Its findings go and its alarms clear. The file stays, and the record of changes names it."""
+    row = require_recording(store, key)
+    if row.state == WAITING:
+        raise RefusedError(409, f"{row.name} is being diagnosed; remove it once that is done.")
+    withdrawn = {"recording": None, "cleared": now(), "reason": alarms.c.reason + _REMOVED}
+    with store.writing() as db:
+        db.execute(alarms.update().filter_by(recording=key).values(withdrawn))
+        db.execute(findings.delete().filter_by(recording=key))
+        db.execute(recordings.delete().filter_by(key=key))
+        touch(db, [row.sisters])
+        record(db, who, f"removed {row.name} from {row.id}; its file is recordings/{row.digest}")
+    return row
+
+
+def keep_attachment(store: Store, content: BinaryIO) -> str:
+    """A file that a setting names, such as a calibration. Its digest is the setting's value."""
+    return keep(store, "recordings", {_ATTACHED: content})
+
+
+def attachment_path(folder: Path, setting: str, digest: str) -> Path:
+    """Only a digest is taken, so that no request can name a file on the server."""
+    path = folder / "recordings" / digest / f"file{_ATTACHED}"
+    if not (re.fullmatch("[0-9a-f]{64}", digest) and path.exists()):
+        raise UsageError(f'"{setting}" must be sent as a file, in the field of that name.')
+    return path
 
 
 def keep(store: Store, shelf: str, contents: Mapping[str, BinaryIO]) -> str:
@@ -136,6 +168,10 @@ def recording_json(store: Store, row: Any) -> dict[str, Any]:
         "summary": row.summary,
         "findings": [json.loads(finding.body) for finding in store.rows(found)],
     }
+
+
+def shown_name(sent: str) -> str:
+    return printable(PureWindowsPath(sent).name)[-200:] or "upload"
 
 
 def _suffix(name: str) -> str:

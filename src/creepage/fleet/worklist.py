@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -50,6 +50,18 @@ def work_list(
         query = query.where(assets.c.search.contains(word, autoescape=True))
     order = (assets.c.rank, assets.c.id) if sort == "risk" else (assets.c.id,)
     return page_of(store, query, order, limit, after)
+
+
+def work_rows(store: Store, search: str = "", **filters: str) -> Iterator[dict[str, Any]]:
+    """The whole work list, as rows for a spreadsheet."""
+    after: str | None = ""
+    while after is not None:
+        page = work_list(store, "risk", _MOST_ITEMS, after, search, **filters)
+        for item in (json.loads(row.result) for row in page.rows):
+            marks = {name: "yes" if item[name] else "no" for name in ("alarm", "stale")}
+            place = {name: item[name] for name in ("kind", "site", "bay", "phase", "last_reading")}
+            yield {"asset": item["id"], **item["work"], **marks, **place}
+        after = page.after
 
 
 def page_of(

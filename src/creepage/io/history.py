@@ -1,7 +1,7 @@
 """A table of readings to one history for each kind of asset."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,18 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError, UsageError
-from creepage.core.history import HUMIDITY, RAIN, History
+from creepage.core.history import FAILED, HUMIDITY, RAIN, History
 from creepage.core.kinds import KINDS
 from creepage.core.options import TableOptions
 from creepage.core.profile import HistoryRules, Profile
+from creepage.io.history_assets import asset_names, describe_assets
 from creepage.io.history_columns import Columns
 from creepage.io.history_times import TIME_COLUMNS, read_times
 from creepage.io.profile_file import load_profile
-from creepage.io.table import Column, Table, read_table
-from creepage.io.table.cells import MISSING
+from creepage.io.table import Table, read_table
 
-ASSET_COLUMNS = ("asset", "asset_id", "asset_name", "equipment", "equipment_id", "id", "name")
-SITE_COLUMNS = ("substation", "site", "station")
+_BASES = ("peak", "pk", "rms")
 _MOST_LISTED = 5
 
 
@@ -56,24 +55,18 @@ def read_histories(
     # A survey needs neither names nor times, where no check looks at the past.
     timeless = all(c.compare in ("value", "sisters") for c in history_rules(given).checks.values())
     dated = not timeless or columns.find(*TIME_COLUMNS) is not None
-    if dated or columns.find(*ASSET_COLUMNS):
-        codes, names = table.categories(columns.require(*ASSET_COLUMNS))
-    else:
-        names = [f"line {line}" for line in table.lines]
-        codes = np.arange(len(names), dtype=np.int32)
+    codes, names = asset_names(columns, required=dated)
     named = np.array([name != "" for name in names], dtype=bool)[codes]
     if not named.any():
         raise InputError(f"{table.source} has no row with an asset's name.")
     dated = dated or bool(np.bincount(codes[named]).max() > 1)
     times = read_times(columns) if dated else np.zeros(len(codes), dtype="datetime64[s]")
-
-    def per_asset(*titles: str, fold: Callable[[str], str] = str) -> list[str]:
-        return _one_per_asset(table, columns.find(*titles), codes, names, fold)
-
-    sites, bays = per_asset(*SITE_COLUMNS), per_asset("bay", fold=str.upper)
-    bays = [bay and f"{site} {bay}".strip() for site, bay in zip(sites, bays, strict=True)]
-    phases, kinds = per_asset("phase", fold=str.upper), per_asset("kind", fold=str.lower)
-    kinds = [kind or history_rules(given).kind for kind in kinds]
+    assets = describe_assets(columns, (codes, names), times)
+    codes, names = assets.codes, assets.names
+    bays = [
+        bay and f"{site} {bay}".strip() for site, bay in zip(assets.sites, assets.bays, strict=True)
+    ]
+    kinds = [kind or history_rules(given).kind for kind in assets.kinds]
     whole = History(
         assets=names, asset=codes, time=times, values={}, **_events(columns, codes, times)
     )
@@ -95,7 +88,8 @@ def read_histories(
             asset=renumbered[part.asset],
             units=units,
             bays=[bays[index] for index in indices],
-            phases=[phases[index] for index in indices],
+            sites=[assets.sites[index] for index in indices],
+            phases=[assets.phases[index] for index in indices],
             simulated=table.simulated,
             dated=dated,
         )
@@ -106,38 +100,7 @@ def read_histories(
             f"of {table.source} is of that kind."
         )
     _require_a_quantity(table, histories)
-    return Readings(tuple(histories), tuple(_notes(columns, whole, named)))
-
-
-def _one_per_asset(
-    table: Table,
-    column: Column | None,
-    codes: NDArray,
-    names: Sequence[str],
-    fold: Callable[[str], str],
-) -> list[str]:
-    """It may be stated on any of an asset's rows, but not in two ways."""
-    stated = [""] * len(names)
-    # "phase (deg)" is an angle.
-    if column is None or column.unit:
-        return stated
-    cells, texts = table.categories(column)
-    pairs = codes.astype(np.int64) * len(texts) + cells
-    # Nearly every row repeats its asset's text, which spares sorting them all.
-    usual = np.full(len(names), -1)
-    usual[codes] = pairs
-    for pair in np.union1d(usual[usual >= 0], pairs[pairs != usual[codes]]).tolist():
-        asset, text = pair // len(texts), fold(texts[pair % len(texts)])
-        if text.lower() in MISSING or not names[asset]:
-            continue
-        if stated[asset] not in ("", text):
-            row = int(np.argmax(pairs == pair))
-            raise InputError(
-                f'{table.place(row, column)}: "{text}" is given for the asset "{names[asset]}", '
-                f'and "{stated[asset]}" on another row. Give each unit a name of its own.'
-            )
-        stated[asset] = text
-    return stated
+    return Readings(tuple(histories), (*assets.notes, *_notes(columns, whole, named)))
 
 
 def _events(columns: Columns, asset: NDArray, times: NDArray[np.datetime64]) -> dict:
@@ -162,11 +125,13 @@ def _profile_of(kind: str, given: Profile, table: Table, row: int) -> Profile:
 
 def _values(columns: Columns, rules: HistoryRules) -> tuple[dict, dict[str, str]]:
     values, units = {}, {}
+    # Where the basis is itself a quantity, it tells one column from another.
+    bases = () if rules.quantities.keys() & _BASES else _BASES
     for name, quantity in rules.quantities.items():
         rival = quantity.unless
         if rival and columns.find(rival, *rules.quantities[rival].columns):
             continue
-        if column := columns.find(name, *quantity.columns):
+        if column := columns.find_quantity((name, *quantity.columns), bases):
             values[name], units[name] = columns.quantity(column, quantity)
     for name, condition in rules.conditions.items():
         if column := columns.find(name, *condition.columns):
@@ -175,6 +140,10 @@ def _values(columns: Columns, rules: HistoryRules) -> tuple[dict, dict[str, str]
         values[HUMIDITY] = columns.humidity(column)
     if column := columns.find(RAIN, "rainfall", "precipitation", "wet"):
         values[RAIN] = columns.rain(column)
+    elif column := columns.find("weather"):
+        values[RAIN] = columns.weather(column)
+    if column := columns.find("measurement_status", "sensor_status", "status", "quality"):
+        values[FAILED] = columns.failures(column)
     return values, units
 
 

@@ -1,7 +1,7 @@
 """The columns of a table of readings: finding them, and turning their cells into values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,10 @@ _BASIS = re.compile(r"[\s,_]*(rms|peak|pk)$", re.IGNORECASE)
 _YES = ("yes", "y", "true", "t", "1", "1.0", "x", "✓", "replaced", "new", "wet", "rain")
 _NO = (*MISSING, "no", "n", "false", "f", "0", "0.0", "dry")
 _MARKS = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0)
+_WET = re.compile(r"\b(rain|drizzl|shower|storm|thunder|fog|mist|snow|sleet|dew|wet|damp)")
+_DRY = re.compile(r"\b(dry|sun|clear|fine|fair|cloud|overcast)")
+_FAILED = re.compile(r"\b(fail|invalid|error|bad|fault|over ?range|overload|overflow)")
+_DENIED = re.compile(r"\b(no|not|without) \w+")
 _RANKS = dict.fromkeys(MISSING, -1) | {
     spelling.lower(): grade.rank
     for grade in Grade
@@ -44,6 +48,12 @@ class Columns:
                 self.used.add(column)
                 return column
         return None
+
+    def find_quantity(self, names: Sequence[str], bases: Sequence[str]) -> Column | None:
+        """Also under a name that states its basis, such as `Resistive current peak`."""
+        stems = {key_of(_stem_and_unit(column)[0]) for column in self.table.columns}
+        worded = (both for n in names for b in bases for both in (f"{n} {b}", f"{b} {n}"))
+        return self.find(*names, *(name for name in worded if key_of(name) in stems))
 
     def require(self, *names: str) -> Column:
         return self.find(*names) or self.table.require(*names)
@@ -84,6 +94,14 @@ class Columns:
             marks = _MARKS | dict.fromkeys(MISSING, np.nan)
             return self.words(column, marks, "yes, no or an amount").astype(np.float64)
 
+    def weather(self, column: Column) -> NDArray[np.float64]:
+        """As `rain`, from free text. Other words leave the weather unknown."""
+        dry = np.where(self._mentions(column, _DRY), 0.0, np.nan)
+        return np.where(self._mentions(column, _WET), 1.0, dry)
+
+    def failures(self, column: Column) -> NDArray[np.float64]:
+        return np.where(self._mentions(column, _FAILED), 1.0, np.nan)
+
     def replaced(
         self, column: Column, asset: NDArray, times: NDArray[np.datetime64]
     ) -> NDArray[np.bool_]:
@@ -121,6 +139,12 @@ class Columns:
                 raise InputError(f'{place}: "{text[:60]}" should be {wanted}.')
         values: NDArray = np.array([meanings[text.lower()] for text in texts])[codes]
         return values
+
+    def _mentions(self, column: Column, words: re.Pattern[str]) -> NDArray[np.bool_]:
+        codes, texts = self.table.categories(column)
+        plain = (_DENIED.sub("", re.sub(r"[\W_]+", " ", text.lower())) for text in texts)
+        found: NDArray[np.bool_] = np.array([bool(words.search(text)) for text in plain])[codes]
+        return found
 
     def _unit(self, column: Column, numbers: NDArray, example: str) -> Unit:
         stem, written = _stem_and_unit(column)

@@ -18,9 +18,11 @@ _INDEX_NAMES = """
 TIME_KEYS, INDEX_KEYS = frozenset(_TIME_NAMES.split()), frozenset(_INDEX_NAMES.split())
 AXIS_KEYS = frozenset({"x", "xaxis", "xvalue"})
 
+_SIGNED = re.compile(r"([-+]?) ?[^\W\d]{1,20}+ ?([-+]?)")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d\u3010\u3011", "()[][]")
+_ODD_BRACKETS = str.maketrans("<>{}", "()()")
 _BRACKETED = re.compile(r"(.*?)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])", re.DOTALL)
-_SUFFIXED = re.compile(r"(.+?)(\s+in\s+|\s*[/,]\s*|[_ ]+)([^\s_/,]+)", re.DOTALL)
+_SUFFIXED = re.compile(r"(.+?)(\s+in\s+|\s*[/,]\s*|[-_ .:]+)([^-\s_/,.:]+)\.?", re.DOTALL)
 _TIME_AND_UNIT = re.compile(r"(?i)(time|timestamp|elapsed)[_ ]?([mun]s|millis|micros|nanos|sec)")
 _BARE_UNIT = re.compile(r"[munµμ]s|[munµμk][AV]|[pn]C|(?i:(milli|micro|nano)seconds)")
 """A name that can only be a unit; a lone A or V may name a channel."""
@@ -38,9 +40,10 @@ _NO_UNIT = frozenset({"", "-", "nan", "none", "n/a", "unknown", "unitless"})
 
 
 def key_of(name: str) -> str:
-    """A name without letter case, spaces, underscores or punctuation."""
+    """A name without letter case, spaces, underscores or punctuation. `Qm+` is not `Qm-`."""
     plain = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\W_]+", "", plain) or plain.strip()
+    sign = found[1] + found[2] if (found := _SIGNED.fullmatch(plain)) else ""
+    return re.sub(r"[\W_]+", "", plain) + sign or plain.strip()
 
 
 def is_time_name(name: str) -> bool:
@@ -64,7 +67,7 @@ def split_unit(name: str) -> tuple[str, str | None]:
     name = name.translate(_WIDE_BRACKETS).strip()
     if len(name) > 200:
         return name, None
-    if found := _BRACKETED.fullmatch(name):
+    if found := _BRACKETED.fullmatch(name.translate(_ODD_BRACKETS)):
         unit = (found[2] or found[3] or "").strip()
         return (found[1], unit) if is_unit(unit) else (name, None)
     if found := _TIME_AND_UNIT.fullmatch(name):
@@ -86,9 +89,9 @@ def _is_unit_suffix(stem: str, joint: str, suffix: str) -> bool:
         return False
     if key_of(stem) in TIME_KEYS:
         return unit.base == "s"
-    if joint.strip(" _"):
+    if joint.strip("-_ .:"):
         return True
     if len(suffix) == 1 and suffix.isalpha():
-        quantity = _BARE_UNIT_AFTER.get(suffix.upper())
+        quantity = None if "-" in joint else _BARE_UNIT_AFTER.get(suffix.upper())
         return bool(quantity and quantity.search(stem)) and "phase" not in stem.lower()
     return unit.base not in ("s", "FS", "m") and suffix.lower() not in ("amp", "oc", "pa", "pu")

@@ -11,6 +11,7 @@ from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Grid, Recording
 from creepage.core.samples import ArraySamples
 from creepage.core.units import parse_unit
+from creepage.io.history_assets import lists_assets
 from creepage.io.lazy import MOST_TABLE_COLUMNS, Stacked
 from creepage.io.settings import stated_rate_hz, stated_signal_unit
 from creepage.io.table import Column, Table, read_table
@@ -21,6 +22,7 @@ from creepage.io.timebase import irregular_timing
 _DIGITAL_LINE = re.compile(r"(.*[_ ])?D\d\d?")
 _PULSE_KEYS = re.compile(r"phase(angle|deg)?|angle|q|(apparent)?charge|magnitude")
 _COMPARED_ROWS = 8
+_OF_READINGS = "It lists assets, so it may be a table of readings: `creepage assess` grades those."
 
 
 def read_table_recording(path: Path, options: ReadOptions) -> Recording:
@@ -50,6 +52,7 @@ def read_table_recording(path: Path, options: ReadOptions) -> Recording:
     )
     unused = ", ".join([str(c) for c in kinds if c not in signals and c is not axes.clock][:12])
     notes = [f"Time is from {axes.clock}."] if axes.clock else []
+    notes += [_OF_READINGS] * lists_assets(table)
     recording = Recording(
         channels=channels,
         rate_hz=None,

@@ -23,7 +23,7 @@ Values = NDArray[np.float64]
 
 _DURATION = re.compile("dur|width|rise|fall|delay|period|interval")
 _CALENDAR = re.compile("date|datum|stamp|stempel|unix|epoch|utc")
-_UNKNOWN_TIME = re.compile(r"(?i)(t|time|zeit) ?[(\[]")
+_UNKNOWN_TIME = re.compile(rf"(?i)({'|'.join(sorted(TIME_KEYS))}) ?[(\[<{{]")
 _DAY_S = 86400
 
 

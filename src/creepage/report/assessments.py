@@ -68,7 +68,7 @@ def assessment_entries(work: WorkList) -> tuple[Entry, ...]:
             ),
             grade=a.grade,
             summary=headline(a),
-            action=a.action,
+            action=next_step(a),
             reasons=a.reasons,
             indicators=_indicators(a),
             flags=a.flags,
@@ -86,6 +86,7 @@ def assessment_rows(work: WorkList) -> list[dict[str, Cell]]:
             "alarm": "yes" if a.alarm else "no",
             "reason": headline(a),
             "action": a.action,
+            "next_date": a.next_date,
             "kind": a.kind,
             "bay": a.bay,
             "phase": a.phase,
@@ -108,6 +109,10 @@ def headline(assessment: Assessment) -> str:
     marks = "Simulated. " * assessment.simulated + "Alarm. " * assessment.alarm
     mode = f" Likely {assessment.failure_mode}." if assessment.failure_mode else ""
     return f"{marks}{reason.removesuffix('.')}.{mode}"
+
+
+def next_step(assessment: Assessment) -> str:
+    return assessment.action + f" Due by {assessment.next_date}." * bool(assessment.next_date)
 
 
 def tally_text(assessments: Sequence[Assessment]) -> str:
@@ -141,7 +146,7 @@ def _posterior(assessment: Assessment) -> list[Plot]:
 def _listing(assessments: Sequence[Assessment]) -> Table:
     columns = tuple(map(Axis, ("Grade", "Asset", "Kind", "Last reading", "Reason", "Next action")))
     rows = tuple(
-        (a.grade or "no grade", a.asset, a.kind, a.last_reading, headline(a), a.action)
+        (a.grade or "no grade", a.asset, a.kind, a.last_reading, headline(a), next_step(a))
         for a in assessments
     )
     return Table("The other assets, worst first", columns, rows)

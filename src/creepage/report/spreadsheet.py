@@ -12,6 +12,10 @@ Cell = str | float | None
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Cell]]) -> None:
+    write_text(path, csv_text(rows))
+
+
+def csv_text(rows: Sequence[Mapping[str, Cell]]) -> str:
     """A column for each key of any row, in order of first appearance."""
     columns = list(dict.fromkeys(key for row in rows for key in row))
     text = io.StringIO()
@@ -19,7 +23,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Cell]]) -> None:
     writer.writerow(map(_inert, columns))
     writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
     # Excel needs the byte order mark to read UTF-8.
-    write_text(path, text.getvalue(), "utf-8-sig")
+    return "\ufeff" + text.getvalue()
 
 
 def _inert(cell: Cell) -> Cell:

@@ -97,12 +97,12 @@ def assess(
 def _print_work_list(assessments: Sequence[Assessment]) -> None:
     """A few assets in full; of many, the worst with a reason and an action each."""
     from creepage.cli.terminal import grade_text, say
-    from creepage.report.assessments import headline, tally_text
+    from creepage.report.assessments import headline, next_step, tally_text
 
     for assessment in assessments[:_MOST_PRINTED]:
         say(grade_text(assessment.grade), "  ", assessment.asset, style="bold")
         say("  ", headline(assessment))
-        say("  Next: ", assessment.action)
+        say("  Next: ", next_step(assessment))
         if len(assessments) <= _MOST_IN_FULL:
             for reason in assessment.reasons:
                 say("  - ", reason)

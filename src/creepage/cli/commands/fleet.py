@@ -25,6 +25,13 @@ Role = Literal["reader", "writer", "admin"]
 Asset = Annotated[str | None, typer.Option(metavar="ID", help="Whose recordings these are.")]
 NewKind = Annotated[Kind | None, typer.Option(help="Of new assets, where no column states it.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="Found from kind and file.")]
+ByFolder = Annotated[
+    bool, typer.Option("--by-folder", help="Add each recording's folder as an asset of --kind.")
+]
+Calibration = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="For discharge recordings."),
+]
 Archive = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False)]
 _WHO = "command line"
 
@@ -80,6 +87,8 @@ def import_(
     asset: Asset = None,
     kind: NewKind = None,
     method: Method = None,
+    calibration: Calibration = None,
+    by_folder: ByFolder = False,
     database: Database = None,
 ) -> None:
     """Load tables of readings, and recordings from folders named as their assets."""
@@ -87,7 +96,10 @@ def import_(
     from creepage.fleet.importing import Importer
     from creepage.io import find_files
 
-    importer = Importer(_open(data, database), _WHO, asset, kind, method, reading)
+    if by_folder and (asset or not kind):
+        raise UsageError("--by-folder needs --kind, and does not go with --asset.")
+    store = _open(data, database)
+    importer = Importer(store, _WHO, asset, kind, method, reading, calibration, by_folder)
     ours = data.resolve() / "recordings"
     files = [path for path in find_files(paths) if ours not in path.resolve().parents]
     if not files:
@@ -96,7 +108,7 @@ def import_(
     for path, result in importer.take_all(files, workers.chosen):
         failed |= isinstance(result, InputError)
         _tell(path, result)
-    refresh(importer.store)
+    refresh(store)
     if failed:
         raise typer.Exit(1)
 
@@ -108,6 +120,7 @@ def watch(
     asset: Asset = None,
     kind: NewKind = None,
     method: Method = None,
+    calibration: Calibration = None,
     settle: Annotated[
         float, typer.Option(min=0.1, metavar="SECONDS", help="How long a file must lie still.")
     ] = 3.0,
@@ -119,7 +132,9 @@ def watch(
 
     if data.resolve().is_relative_to(folder.resolve()):
         raise UsageError("--data must not lie in the folder that is watched.")
-    importer = Importer(_open(data, database), "drop folder", asset, kind, method, reading)
+    importer = Importer(
+        _open(data, database), "drop folder", asset, kind, method, reading, calibration
+    )
     watcher = Watcher(importer, folder, settle)
     while True:
         for path, result in watcher.sweep():

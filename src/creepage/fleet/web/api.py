@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
 from creepage.core.errors import InputError
 from creepage.core.kinds import Kind
@@ -127,7 +127,10 @@ def remove_readings(request: Request, id: str, caller: Admin, time: str) -> Any:
 
 @router.post("/assets/{id:path}/recordings", openapi_extra=_UPLOAD)
 async def add_recording(request: Request, id: str, caller: Writer, form: Files) -> Response:
-    """Keep and diagnose a file. `method`, `time` and options go in the query or the form."""
+    """Keep and diagnose a file. `method`, `time` and options go in the query or the form.
+
+    A `calibration` is a further file.
+    """
     row, new = await upload(request, id, caller.name, form, _WAIT_S)
     if row.state == recordings.REJECTED:
         raise InputError(row.summary)
@@ -143,6 +146,10 @@ async def upload(
     options = {name.lstrip("-").replace("-", "_"): value.strip() for name, value in given.items()}
     time = parse_time(options.pop("time")) if "time" in options else now()
     asset = await run_in_threadpool(require_asset, store, id)
+    for name in recordings.ATTACHMENTS:
+        # A browser sends a field that was left empty as a file without a name.
+        if isinstance(sent := form.get(name), UploadFile) and (sent.filename or sent.size):
+            options[name] = await run_in_threadpool(recordings.keep_attachment, store, sent.file)
     key, new = await run_in_threadpool(
         recordings.add_recording, store, asset, uploads(form), options, time, who
     )
@@ -170,6 +177,12 @@ def recording(request: Request, key: Key, caller: Reader) -> Any:
     """Its `state` is `waiting`, `diagnosed` or `rejected`."""
     store = store_of(request)
     return recordings.recording_json(store, recordings.require_recording(store, key))
+
+
+@router.delete("/recordings/{key}", status_code=204)
+def remove_recording(request: Request, key: Key, caller: Admin) -> None:
+    """Remove a wrong recording with its findings, and clear its alarms."""
+    recordings.remove_recording(store_of(request), key, caller.name)
 
 
 @router.get("/recordings/{key}/file")

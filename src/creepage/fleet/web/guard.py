@@ -84,7 +84,7 @@ def _form(*, files: bool, secret: bool) -> Any:
     async def read(request: Request) -> AsyncIterator[FormData]:
         most = request.app.state.most_upload_bytes if files else MOST_FORM_BYTES
         with storage_faults():
-            form = await _limited(request, most).form(max_files=4 * files, max_fields=50)
+            form = await _limited(request, most).form(max_files=6 * files, max_fields=50)
         try:
             given = str(form.get("csrf", "")).encode(errors="replace")
             if secret and not hmac.compare_digest(given, form_secret(request).encode()):

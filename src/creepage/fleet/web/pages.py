@@ -11,11 +11,13 @@ from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 
 from creepage.assess.tracks import track_history
 from creepage.core.kinds import KINDS, Kind
+from creepage.core.options import ReadOptions
 from creepage.fleet import accounts, alarms, models, recordings, schema
 from creepage.fleet.clock import iso, now
-from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, checked
+from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, NewTable, checked
 from creepage.fleet.grading import refresh
 from creepage.fleet.histories import load_histories
+from creepage.fleet.importing import import_upload
 from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset
 from creepage.fleet.templates import environment
@@ -36,9 +38,10 @@ from creepage.fleet.web.guard import (
 )
 from creepage.fleet.web.replies import newest, next_address
 from creepage.fleet.webhook import set_webhook
-from creepage.fleet.worklist import State, result_of, work_list
+from creepage.fleet.worklist import State, result_of, work_list, work_rows
 from creepage.io.history import history_rules
 from creepage.methods import METHODS
+from creepage.report.spreadsheet import csv_text
 from creepage.report.trends import trend_plots
 
 router = APIRouter(include_in_schema=False)
@@ -51,6 +54,7 @@ _SCRIPTS = {
 def show(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     caller = getattr(request.state, "caller", None)
     common = {"user": caller, "csrf": form_secret(request), "KINDS": KINDS, "METHODS": METHODS}
+    common["today"] = iso(now())[:10]
     return HTMLResponse(environment.get_template(template).render(common | values), status)
 
 
@@ -116,6 +120,27 @@ def work(
     )
 
 
+@router.get("/work.csv")
+def work_table(
+    request: Request,
+    caller: Reader,
+    search: str = "",
+    kind: Literal[Kind, ""] = "",
+    site: str = "",
+    state: State = "",
+) -> Response:
+    rows = work_rows(store_of(request), search, kind=kind, site=site, state=state)
+    return Response(csv_text(list(rows)), media_type="text/csv")
+
+
+@router.post("/tables")
+def add_table(request: Request, caller: Writer, form: PageFiles) -> Response:
+    given = checked(NewTable, filled(form))
+    reading = ReadOptions(**given.model_dump(exclude={"kind"}))
+    done = import_upload(store_of(request), uploads(form)[0], reading, given.kind, caller.name)
+    return show(request, "imported.html", done=done)
+
+
 @router.post("/assets")
 def add_asset(request: Request, caller: Writer, form: PageForm) -> Response:
     asset = checked(NewAsset, filled(form))
@@ -146,7 +171,6 @@ def asset_page(request: Request, caller: Reader, id: str, after: str = "") -> Re
         outcomes=store.rows(
             sa.select(inspected).filter_by(asset=asset.key).order_by(inspected.c.time.desc())
         ),
-        today=iso(now())[:10],
     )
 
 
@@ -173,6 +197,11 @@ def recording_page(request: Request, key: Key, caller: Reader) -> Response:
     findings = [(json.loads(each.body), each.evidence) for each in store.rows(found)]
     options = json.loads(row.options)
     return show(request, "recording.html", row=row, findings=findings, options=options)
+
+
+@router.post("/admin/recordings/{key}")
+def remove_recording(request: Request, key: Key, caller: Admin, form: PageForm) -> Response:
+    return go("/asset", id=recordings.remove_recording(store_of(request), key, caller.name).id)
 
 
 @router.get("/alarms")

@@ -154,7 +154,9 @@ def _spelt_numbers(
     text = pc.replace_substring_regex(text, r"""^'|^="(.*)"$""", r"\1")
     point, comma = (pc.match_substring_regex(text, f"^(?:{_NUMBER[m]}|{_INFINITE})$") for m in ".,")
     if (row := first_true(pc.invert(pc.or_(point, comma)))) is not None:
-        raise BadCell(row, "is not a number; correct it or leave the cell empty")
+        raise BadCell(
+            row, f"is not a number{f' in {unit}' * bool(unit)}; correct it or leave the cell empty"
+        )
     only_point, only_comma = (
         to_mask(pc.and_not(a, b)) for a, b in ((point, comma), (comma, point))
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from creepage.io.names import (
     AXIS_KEYS,
     TIME_KEYS,
+    is_time_name,
     is_unit,
     key_of,
     split_unit,
@@ -97,7 +98,9 @@ def _is_names(row: Row, body: Body) -> bool:
     if len(cells) < max(min(2, len(body.used) - (row[0] == "")), len(body.used) / 2, 1):
         return False
     lead = re.sub(r"[(\[].*", "", cells[0])
-    if cells[0].endswith((":", "=")) or (_PAIR.fullmatch(lead) and len(cells) < 3):
+    if cells[0].endswith((":", "=")):
+        return False
+    if _PAIR.fullmatch(lead) and len(cells) < 3 and not is_time_name(lead):
         return False
     if key_of(row[0]) in (*UNIT_KEYS, *TIME_UNIT_KEYS):
         return False
