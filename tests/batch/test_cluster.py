@@ -152,6 +152,9 @@ def test_no_worker_and_a_lost_scheduler_are_named(tmp_path):
 
 def test_wrong_usage_and_a_missing_extra(cli, monkeypatch):
     line = ("diagnose", "leakage", "strings", "--scheduler")
-    assert cli(*line, "tcp://127.0.0.1:1", "--jobs", 2).code == cli(*line, "").code == 2
+    assert cli(*line, "tcp://127.0.0.1:1", "--jobs", 2).code == 2
+    for address in ("", "127.0.0.1", "127.0.0.1:x", "127.0.0.1:99999", "ftp://127.0.0.1:1"):
+        run = cli(*line, address)
+        assert run.code == 2 and "tcp://HOST:8786" in run.stderr
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install ".[cluster]"' in cli(*line, "tcp://127.0.0.1:1").stderr

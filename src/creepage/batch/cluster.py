@@ -81,22 +81,24 @@ def on_cluster(
 def _connected(cluster: Cluster) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port, resolve_address
     except ImportError:
         raise MissingExtraError.for_extra("cluster", "--scheduler") from None
-    # Given no address, Dask would start a cluster of its own.
-    if not cluster.address.strip():
-        raise UsageError("--scheduler needs an address, such as tcp://HOST:8786.")
     try:
+        # A client that is given a wrong address hangs, and given none starts a cluster of its own.
+        resolve_address(cluster.address)
+        if not 0 < get_address_host_port(cluster.address)[1] < 1 << 16:
+            raise ValueError("there is no such port")
         client = Client(cluster.address, timeout=_CONNECT_S, set_as_default=False)
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         raise UsageError(
             f'--scheduler takes an address such as tcp://HOST:8786, not "{cluster.address}": '
             f"{error}"
         ) from None
     except OSError:
         raise ClusterError(
-            f"No Dask scheduler answered at {cluster.address} within {_CONNECT_S} s; check the "
-            "address, and that `dask scheduler` is running."
+            f"No Dask scheduler answered at {cluster.address}; check the address, and "
+            "that `dask scheduler` is running."
         ) from None
     try:
         yield client
