@@ -1,6 +1,5 @@
 """A calibration from a calibrator table, and its record on disk."""
 
-import hashlib
 import json
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -15,9 +14,10 @@ from creepage.core.calibration import Calibration
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
 from creepage.core.units import FULL_SCALE, parse_unit, require_unit
-from creepage.io.failures import reading, require_file
+from creepage.io.hashing import file_hash
 from creepage.io.limits import require_within
 from creepage.io.output import write_text
+from creepage.io.versioned import read_versioned
 
 if TYPE_CHECKING:
     from creepage.io.table import Column, Table
@@ -55,8 +55,6 @@ def fit_calibration(
             "and that the amplifier is not overloaded."
         )
     slope, intercept_c = np.polyfit(heights, charges_c, 1)
-    with Path(path).open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
     calibration = Calibration(
         slope=float(slope),
         intercept_c=float(intercept_c),
@@ -64,7 +62,7 @@ def fit_calibration(
         heights=tuple(heights.tolist()),
         charges_c=tuple(charges_c.tolist()),
         table=Path(path).name,
-        table_sha256=digest,
+        table_sha256=file_hash(path),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         note=note,
         simulated=table.simulated,
@@ -89,21 +87,14 @@ def save_calibration(path: Path, calibration: Calibration) -> None:
 
 def load_calibration(path: str | Path) -> Calibration:
     path, remedy = Path(path), "make one with `creepage calibrate TABLE --out FILE`"
-    with reading(path):
-        require_file(path)
-        require_within(path.stat().st_size, _MOST_BYTES, "bytes", path, remedy)
-        content = path.read_bytes()
-    try:
-        record = json.loads(content)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise InputError(f"{path} is not a calibration record, or is damaged; {remedy}.")
-    if record.get("version") != VERSION:
-        raise InputError(
-            f"{path} is a calibration of version {record.get('version')}, and this Creepage reads "
-            f"version {VERSION}; upgrade Creepage, or {remedy}."
-        )
+    record = read_versioned(
+        path,
+        format=FORMAT,
+        version=VERSION,
+        kind="calibration record",
+        most_bytes=_MOST_BYTES,
+        remedy=remedy,
+    )
     try:
         calibration = TypeAdapter(Calibration).validate_python(record)
     except ValueError:

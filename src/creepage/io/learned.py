@@ -10,9 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 from creepage.core.errors import InputError
 from creepage.core.learned import Learned
 from creepage.core.recording import SIMULATED_MARK
-from creepage.io.failures import reading, require_file
-from creepage.io.limits import require_within
 from creepage.io.output import write_text
+from creepage.io.versioned import read_versioned
 
 FORMAT, VERSION = "creepage learned table", 1
 _MOST_BYTES = 1 << 30
@@ -20,21 +19,14 @@ _NUMBERS = re.compile(r"\[\n[-+\d.e,\s]+\]")
 
 
 def read_learned(path: str | Path) -> dict[str, Learned]:
-    path = Path(path)
-    with reading(path):
-        require_file(path)
-        require_within(path.stat().st_size, _MOST_BYTES, "bytes", path, "name a learned table")
-        try:
-            document = json.loads(path.read_text("utf-8-sig"))
-        except ValueError:
-            document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{path} is damaged, or is not a table that --learn wrote.")
-    if document.get("version") != VERSION:
-        raise InputError(
-            f"{path} is a learned table of version {document.get('version')}, and this Creepage "
-            f"reads version {VERSION}; upgrade Creepage."
-        )
+    document = read_versioned(
+        Path(path),
+        format=FORMAT,
+        version=VERSION,
+        kind="table of learned grades",
+        most_bytes=_MOST_BYTES,
+        remedy="make one with `creepage assess TABLE --learn FILE`",
+    )
     try:
         return TypeAdapter(dict[str, Learned]).validate_python(document.get("kinds"))
     except ValidationError as error:
