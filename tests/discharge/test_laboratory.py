@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -126,3 +128,43 @@ def test_wrong_options_are_named(cli, void, wrong):
     done = cli("diagnose", "discharge", void, *wrong)
     assert done.code == 2
     assert wrong[0] in done.stderr
+
+
+def test_each_held_step_has_its_own_qm(table, diagnosed, clusters):
+    times_s, phases = clusters([45, 225], seconds=15)
+    kilovolts = np.array([4, 8, 11, 8, 4])[(times_s // 3).astype(int)]
+    sizes = 10 * kilovolts + (times_s >= 9)
+    columns = {"time (s)": times_s, "charge (pC)": sizes, "phase (deg)": phases}
+    steps = diagnosed(table(columns | {"voltage (kV)": kilovolts}))["details"]["ramp"]
+    assert [step["voltage"] for step in steps] == pytest.approx([4e3, 8e3, 11e3, 8e3, 4e3])
+    assert [step["qm"] * 1e12 for step in steps] == pytest.approx([40, 80, 110, 81, 41])
+
+
+def test_a_steady_ramp_has_no_steps(ramp):
+    steps = creepage.diagnose(ramp.recording(), "discharge").details["ramp"]
+    assert [step["duration_s"] for step in steps] == pytest.approx([10 / 80] * 80)
+
+
+@pytest.mark.parametrize(("limit", "result"), [("100pC", "inconclusive"), ("20pC", "fail")])
+def test_a_converter_is_named_and_fails_no_specimen(table, diagnosed, clusters, limit, result):
+    void_s, converter_s = clusters([45, 225])[0], (np.arange(600) / 6 + 0.5 / 360) / 50
+    times_s, sizes = np.r_[void_s, converter_s], np.repeat([50, 300], [len(void_s), 600])
+    path = table({"time (s)": times_s, "charge (pC)": sizes, "phase (deg)": times_s * 18e3 % 360})
+    finding = diagnosed(path, "--limit", limit)
+    assert finding["details"]["test"]["result"] == result
+    (gates,) = re.findall(r"--gate-phase (\S+)", " ".join(finding["reasons"]))
+    assert diagnosed(path, "--gate-phase", gates)["values"]["qm"] * 1e12 == pytest.approx(50)
+
+
+@pytest.mark.parametrize("bins", [32, 64, 360])
+def test_an_instrument_with_coarse_phases_shows_no_converter(table, diagnosed, clusters, bins):
+    times_s, phases = clusters([45, 225], seconds=10)
+    coarse = np.floor(phases / 360 * bins) * 360 / bins
+    path = table({"time (s)": times_s, "charge (pC)": 50, "phase (deg)": coarse})
+    assert "phase_lines" not in diagnosed(path)["flags"]
+
+
+@pytest.mark.parametrize("rate_hz", [1, 2, 10])
+def test_a_slow_calibrator_shows_no_mains(table, diagnosed, rate_hz):
+    finding = diagnosed(table({"time (s)": np.arange(30) / rate_hz, "charge (pC)": 100}))
+    assert "mains_frequency" not in finding["values"]

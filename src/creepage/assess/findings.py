@@ -4,17 +4,11 @@ from collections.abc import Mapping
 
 from creepage.assess.scores import grade_rank, score_by_limits
 from creepage.core.errors import UsageError
-from creepage.core.finding import Finding, Indicator, Measurement, Obstacle
+from creepage.core.finding import INCOMPLETE, Finding, Indicator, Measurement, Obstacle
 from creepage.core.grade import Grade
 from creepage.core.profile import MethodRules, Profile, Rule
 from creepage.core.recording import Recording
 from creepage.core.units import format_quantity
-
-_INCOMPLETE = {
-    "truncated": "Copy the whole file, or record again.",
-    "gaps": "Record again without gaps.",
-    "time_expansion": "Pass the rate at which it was recorded with --rate.",
-}
 
 
 def rules_for(profile: Profile, method: str) -> MethodRules:
@@ -39,7 +33,7 @@ def grade_measurement(
             unruled = f'No limit of the profile "{profile.name}" applies to what was measured.'
             obstacle = measurement.not_normal or Obstacle(unruled, section.needs)
         elif verdicts[0][0] is Grade.A:
-            damage = (Obstacle(flags[f], fix) for f, fix in _INCOMPLETE.items() if f in flags)
+            damage = (Obstacle(flags[f], fix) for f, fix in INCOMPLETE.items() if f in flags)
             obstacle = measurement.not_normal or next(damage, None)
 
     if obstacle is None:

@@ -9,6 +9,13 @@ from creepage.core.evidence import Evidence
 from creepage.core.grade import Grade
 from creepage.core.prediction import Prediction
 
+INCOMPLETE = {
+    "truncated": "Copy the whole file, or record again.",
+    "gaps": "Record again without gaps.",
+    "time_expansion": "Pass the rate at which it was recorded with --rate.",
+}
+"""The readers' flags that keep a record from showing that all is normal, with their remedies."""
+
 
 @dataclass(frozen=True)
 class Indicator:

@@ -18,6 +18,7 @@ from creepage.methods.discharge.sources import Source, separate
 from creepage.methods.discharge.train import PulseTrain
 
 _FIRM_CYCLES = 20
+_CHANCE_CYCLES = 6
 _SHOWN_OPERATORS = ("asymmetry", "cross_correlation", "weibull_scale", "weibull_shape")
 _NOT_DISCHARGE = {
     Timing.RANDOM: "have no tie to the mains, as with noise",
@@ -105,9 +106,13 @@ def _summary(train: PulseTrain, indicators: dict[str, Indicator], sources: list[
     text = f"{len(train):,} pulse{'s' * (len(train) > 1)} in {duration}, up to {largest}"
     if repeated := indicators.get("largest_repeated"):
         text += f", repeatedly {format_quantity(repeated.value, 'C', 3)}"
+    if (qm := indicators["qm"].value) is not None:
+        text += f", Qm {format_quantity(qm, train.unit, 3)}"
     likely = [rank_candidates(source.support)[0].cause for source in sources if source.features]
     if likely:
         words = " and ".join(causes.WORDS[cause] for cause in dict.fromkeys(likely))
+        if train.cycles <= _CHANCE_CYCLES:
+            return f"{text}. So few cycles only hint at {words}; bursts of noise can look the same."
         return f"{text}. The pattern is most like {words}."
     if _too_short(train):
         return f"{text}. Too short for a phase pattern."
@@ -140,19 +145,20 @@ def _observations(
 
 def _too_short(train: PulseTrain) -> bool:
     """Without a voltage, it takes several cycles to find the mains."""
-    return train.duration_s * (train.mains_hz or 50.0) < (5 if train.phases_deg is None else 1.2)
+    return train.cycles < (5 if train.phases_deg is None else 1.2)
 
 
 def _flags(train: PulseTrain, sources: list[Source]) -> dict[str, str]:
     flags = {}
-    cycles = train.duration_s * (train.mains_hz or 50.0)
     if _too_short(train):
         flags["too_short_for_pattern"] = (
             f"The record, {format_quantity(train.duration_s, 's', 3)}, is too short for a phase "
             "pattern, so no cause is named, and its rates may not be typical."
         )
-    elif cycles < _FIRM_CYCLES:
-        flags["few_cycles"] = f"With only {cycles:.2g} cycles, pattern and rates are tentative."
+    elif train.cycles < _FIRM_CYCLES:
+        flags["few_cycles"] = (
+            f"With only {train.cycles:.2g} cycles, pattern and rates are tentative."
+        )
     if train.phases_deg is None:
         flags["no_phase"] = "The mains was not found, so the pulses have no phase."
     elif not train.absolute:

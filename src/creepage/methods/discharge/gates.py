@@ -26,11 +26,9 @@ def apply_gates(
         raise InputError(f"{source}: --gate-above is not over --gate-below, so no pulse can pass.")
     # The slack keeps a pulse that equals a gate from falling to a rounding error.
     kept = (train.sizes >= low * (1 - 1e-9)) & (train.sizes <= (high or np.inf) * (1 + 1e-9))
-    if windows and len(train):
-        if train.phases_deg is None:
-            raise InputError(f"{source}: --gate-phase needs a phase, and no mains was found.")
-        for start, stop in windows:
-            kept &= (train.phases_deg - start) % 360 >= stop - start
+    if windows and len(train) and train.phases_deg is None:
+        raise InputError(f"{source}: --gate-phase needs a phase, and no mains was found.")
+    kept &= ~train.in_windows(windows)
     threshold = max(train.threshold or 0, low) or None
     passed = replace(train.only(kept), threshold=threshold, gates_deg=windows)
     by_phase = train.phases_deg is not None

@@ -19,6 +19,7 @@ from creepage.methods.discharge.gates import apply_gates
 from creepage.methods.discharge.ramp import analyse_ramp, is_ramp
 from creepage.methods.discharge.settings import Settings
 from creepage.methods.discharge.sources import separate
+from creepage.methods.discharge.stray import line_flags
 from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.discharge.verdict import judge, quiet_doubt
 from creepage.methods.discharge.voltage import Level
@@ -113,7 +114,7 @@ def _assess(
         result,
         indicators=acquired.indicators,
         reasons=acquired.reasons,
-        flags=acquired.flags,
+        flags=acquired.flags | line_flags(train),
     )
     if gating:
         removed = {"gated_count": Indicator(len(recorded) - len(train), "", "pulses removed")}
@@ -128,9 +129,12 @@ def _assess(
         doubt = None if result.candidates else quiet_doubt(train, level, len(recorded))
         return replace(result, not_normal=doubt)
     test = {"result": verdict.result, "limit": verdict.limit, "reading": verdict.reading}
+    caveat = ""
+    if verdict.result == "fail" and not result.candidates:
+        caveat = " Rule out the background before you reject the specimen."
     return replace(
         _added(result, details={"test": test}, reasons=(verdict.text,)),
-        summary=f"{verdict.result.capitalize()} against your limit. {result.summary}",
+        summary=f"{verdict.result.capitalize()} against your limit. {result.summary}{caveat}",
         floor=verdict.floor,
         not_normal=Obstacle(verdict.text, verdict.remedy) if verdict.remedy else None,
     )
@@ -186,7 +190,7 @@ def _with_voltage(
     ramp = analyse_ramp(train, level, mark, _discharge_times_s(train, settings))
     highest = Indicator(float(level.values.max()), level.unit, "the highest, peak over √2")
     return _added(
-        replace(result, evidence=(*ramp.plots, *result.evidence)),
+        replace(result, evidence=(*ramp.evidence, *result.evidence)),
         indicators=ramp.indicators | {"test_voltage": highest},
         reasons=(ramp.reason,),
         flags={"ramp": "The voltage varies, so rates and Qm are averages over all its levels."},

@@ -62,8 +62,7 @@ def timing_of(train: PulseTrain) -> Timing:
         return Timing.REGULAR
     if locked:
         return Timing.LOCKED
-    cycles = train.duration_s * (train.mains_hz or 50.0)
-    return Timing.RANDOM if cycles >= 5 else Timing.UNKNOWN
+    return Timing.RANDOM if train.cycles >= 5 else Timing.UNKNOWN
 
 
 def locked_part(train: PulseTrain) -> PulseTrain | None:
@@ -99,7 +98,7 @@ def _follows_mains(train: PulseTrain) -> bool:
     mains_hz = train.mains_hz or 50.0
     if train.phases_deg is None or len(train) < LEAST_PULSES:
         return False
-    if train.duration_s * mains_hz < _LEAST_CYCLES:
+    if train.cycles < _LEAST_CYCLES:
         return False
     turn = np.exp(1j * np.radians(_ungated(train.phases_deg, train.gates_deg)))
     for order in (2, 1, 3, 4, 6):
@@ -110,7 +109,7 @@ def _follows_mains(train: PulseTrain) -> bool:
         periods = (train.times_s * mains_hz * min(order, 2)).astype(np.int64)
         sums = np.add.reduceat(turns, np.flatnonzero(np.diff(periods, prepend=-1)))
         # Few periods can never be significant; the fewer they are, the more alike they must be.
-        filled = order <= 2 and len(sums) >= max(3, 0.75 * train.duration_s * mains_hz * order)
+        filled = order <= 2 and len(sums) >= max(3, 0.75 * train.cycles * order)
         needed = min(_SIGNIFICANT, 0.9 + 0.6 * len(sums)) if filled else _SIGNIFICANT
         if power >= needed * np.sum(np.abs(sums) ** 2):
             return True
@@ -129,14 +128,18 @@ def _ungated(phases_deg: Floats, gates_deg: tuple[tuple[float, float], ...]) -> 
 
 
 def _is_regular(train: PulseTrain, locked: bool) -> bool:
-    steps = np.diff(train.times_s)
-    step = np.median(steps)
     if not locked:
-        return bool(np.mean(np.abs(steps - step) <= 0.05 * step) >= 0.7)
+        return _evenly_spaced(train, 0.05, 0.7)
     assert train.phases_deg is not None
     # A list's times may be mere row numbers, which say nothing beside its phases.
-    even = train.mains_hz and np.mean(np.abs(steps - step) <= 0.003 * step) >= 0.95
+    even = train.mains_hz and _evenly_spaced(train, 0.003, 0.95)
     return bool(even) or _in_lines(train.phases_deg)
+
+
+def _evenly_spaced(train: PulseTrain, tolerance: float, least_share: float) -> bool:
+    steps = np.diff(train.times_s)
+    step = np.median(steps)
+    return bool(np.mean(np.abs(steps - step) <= tolerance * step) >= least_share)
 
 
 def _in_lines(phases_deg: Floats) -> bool:
@@ -161,6 +164,12 @@ def _from_rhythm(train: PulseTrain, nominal_hz: float | None) -> list[Mains]:
     length = int(train.duration_s * rate_hz) + 1
     too_short = train.duration_s * search.centre_hz < 4
     if nominal_hz == 0 or len(train) < LEAST_PULSES or too_short or length > _MOST_BINS:
+        return []
+    if (
+        _evenly_spaced(train, 0.003, 0.95)
+        and np.median(np.diff(train.times_s)) > 1 / search.range_hz[0]
+    ):
+        # A slow calibrator has a harmonic at almost any frequency.
         return []
     bins = np.rint(train.times_s * rate_hz).astype(np.int64)
     # Ranks let large pulses count for more, and no single one for much.

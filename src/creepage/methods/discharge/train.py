@@ -1,5 +1,6 @@
 """Pulses as the discharge quantities need them, whether from a waveform, a list or a fibre."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,6 +53,19 @@ class PulseTrain:
     @property
     def sizes(self) -> Floats:
         return np.abs(self.magnitudes)
+
+    @property
+    def cycles(self) -> float:
+        """How many the record lasts; of 50 Hz where the mains is unknown."""
+        return self.duration_s * (self.mains_hz or 50.0)
+
+    def in_windows(self, windows_deg: Iterable[tuple[float, float]]) -> NDArray[np.bool_]:
+        """Which pulses lie in any of these windows of phase; a window may wrap round."""
+        inside = np.zeros(len(self), bool)
+        if self.phases_deg is not None:
+            for start, stop in windows_deg:
+                inside |= (self.phases_deg - start) % 360 < (stop - start) % 360
+        return inside
 
     def only(self, kept: NDArray[np.bool_]) -> "PulseTrain":
         if kept.all():

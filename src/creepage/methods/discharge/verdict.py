@@ -1,13 +1,15 @@
 """Pass or fail against the user's limit, and what a quiet record can prove."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from creepage.core.errors import InputError
-from creepage.core.finding import Obstacle
+from creepage.core.finding import INCOMPLETE, Obstacle
 from creepage.core.grade import Grade
 from creepage.core.units import format_quantity
 from creepage.methods.discharge.quantities import METER_S, largest_repeated
 from creepage.methods.discharge.settings import Settings
+from creepage.methods.discharge.stray import without_strays
 from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.discharge.voltage import Level
 
@@ -15,11 +17,14 @@ _VOLTAGE_TOLERANCE = 0.02
 _SHORTEST_S = 0.95 * METER_S
 _MOST_STRAY_HZ = 1.0
 _LONGER = "Record for at least 1 s, and better for 10 s, with the test voltage beside the signal."
-_HIDING = {
+_FIND_STRAYS = (
+    "Record the background without the specimen. If the pulses remain, remove or gate them and "
+    "test again; if not, they are the specimen's, and it fails."
+)
+_HIDING = INCOMPLETE | {
     "clipped": "Lower the gain and record again.",
     "stuck": "Check the sensor and its cable, and record again.",
     "missing_samples": "Record again without losing samples.",
-    "truncated": "Copy the whole file, or record again.",
     "no_ac_voltage": "Check the test voltage and its probe; for a DC test, pass --mains 0.",
 }
 
@@ -59,11 +64,15 @@ def judge(
         reason = f"Pulses under {format_quantity(train.threshold, train.unit, 3)} cannot be seen."
         doubts.append(Obstacle(reason, "Lower the background or the gate, and test again."))
     # A record too short for the meter fails only on what it really holds.
-    reading = largest_repeated(train, repeat_short=train.duration_s >= _SHORTEST_S)
+    meter = partial(largest_repeated, repeat_short=train.duration_s >= _SHORTEST_S)
+    reading, highest = meter(train), limit * (1 + 1e-6)
     shown, allowed = (format_quantity(value, train.unit) for value in (reading, limit))
     stated = f"the largest repeated magnitude{where} is {shown}"
-    if reading > limit * (1 + 1e-6):
-        return Verdict("fail", f"Fail: {stated}, over your limit of {allowed}.", limit, reading)
+    if reading > highest:
+        if meter(without_strays(train, settings.source_count)) > highest:
+            return Verdict("fail", f"Fail: {stated}, over your limit of {allowed}.", limit, reading)
+        reason = f"Pulses too regular for discharge raise the reading to {shown}."
+        doubts.insert(0, Obstacle(reason, _FIND_STRAYS))
     if doubts:
         text = f"Neither pass nor fail against your limit of {allowed}. {doubts[0].reason}"
         return Verdict("inconclusive", text, limit, reading, doubts[0].remedy)
