@@ -111,3 +111,29 @@ def test_real_clips_follow_the_mains(cli, shared):
     for finding in findings:
         assert finding["candidates"] and finding["grade"] in ("B", "C")
         assert finding["indicators"]["mains_frequency"]["value"] == approx(50, abs=1)
+
+
+@pytest.mark.parametrize("swell_hz", [102, 117.4, 150, 240])
+def test_a_machine_near_the_mains_or_at_its_higher_harmonics_gets_no_grade(swell_hz):
+    swell = 1 + 0.5 * np.sin(phase_of(3, 16_000, swell_hz))
+    finding = hear(swell * noise(len(swell)), 16_000)
+    assert (finding.grade, finding.candidates) == (None, ())
+
+
+def test_a_supply_that_is_off_its_frequency_can_be_named(cli, tmp_path):
+    swell = 1 + 0.5 * np.sin(phase_of(3, 16_000, 102))
+    soundfile.write(tmp_path / "island.wav", swell * noise(len(swell), 0.1), 16_000)
+    assert "--mains 51.0" in cli("diagnose", "ultrasound", tmp_path, "--json").json[0]["action"]
+    assert cli("diagnose", "ultrasound", tmp_path, "--mains=51.0", "--json").json[0]["candidates"]
+
+
+@pytest.mark.parametrize("rate_hz", [8000, 44_100])
+@pytest.mark.parametrize("discharge", [0, 0.01])
+def test_a_transformer_is_no_corona_and_hides_none(rate_hz, discharge):
+    phase = phase_of(3, rate_hz)
+    hum = sum(0.1 / order**2 * np.sin(2 * order * phase + order) for order in range(1, 12))
+    loudness = 0.002 + discharge * np.sin(phase).clip(0) ** 4
+    finding = hear(hum + loudness * noise(len(phase)), rate_hz)
+    assert "hum" in finding.flags
+    assert causes(finding)[:1] == (["corona"] if discharge else [])
+    assert (finding.grade is None) == (not discharge)

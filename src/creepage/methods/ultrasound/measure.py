@@ -18,12 +18,14 @@ from creepage.dsp.spectrum import amplitude_spectrum
 from creepage.dsp.survey import Survey, survey
 from creepage.methods.ultrasound.causes import cause_support
 from creepage.methods.ultrasound.evidence import pattern_evidence, sound_evidence
+from creepage.methods.ultrasound.mimics import ABOVE_HUM_HZ, HUM, hums, mimic
 from creepage.methods.ultrasound.pattern import Pattern, fold
 
 _NEEDS = Needs(duration_s=0.5, rate_hz=4000.0)
 _RAW_FROM_HZ = 88_200.0
 _RAW_BAND_HZ = (20e3, 100e3)
 _HETERODYNED_BAND_HZ = (500.0, 20e3)
+_NARROWEST_HZ = 1000.0
 _ENVELOPE_RATE_HZ = 3500.0
 _LEAST_MODULATION = 0.001
 _SHORTEST_NORMAL_S = 0.99
@@ -80,13 +82,33 @@ def measure(recording: Recording, settings: Settings) -> list[Measurement]:
     if sound.obstacle:
         return [sound.refusal()]
     band_hz = _band(sound, settings)
-    measurement = _measure_band(sound, band_hz, settings)
-    chosen = settings.band_low_hz or settings.band_high_hz
-    if not (chosen or measurement.candidates) and _mostly_audible(sound, band_hz):
-        audible = _measure_band(sound, _HETERODYNED_BAND_HZ, settings)
+    if settings.band_low_hz or settings.band_high_hz:
+        return [sound.qualify(_measure_band(sound, band_hz, settings))]
+    measurement = _clear_of_hum(sound, band_hz, settings)
+    if not measurement.candidates and _mostly_audible(sound, band_hz):
+        audible = _clear_of_hum(sound, _HETERODYNED_BAND_HZ, settings)
         if audible.candidates:
             measurement = replace(audible, flags={**audible.flags, "audible_band": _AUDIBLE})
     return [sound.qualify(measurement)]
+
+
+def _clear_of_hum(
+    sound: CheckedSignal, band_hz: tuple[float, float], settings: Settings
+) -> Measurement:
+    """A hum's overtones beat at the mains, so beside one only the band above them counts."""
+    (low_hz, high_hz), whole = band_hz, _measure_band(sound, band_hz, settings)
+    mains_hz = whole.indicators["mains_frequency"].value
+    if not (
+        whole.candidates and mains_hz and low_hz < ABOVE_HUM_HZ and hums(sound, low_hz, mains_hz)
+    ):
+        return whole
+    flags = {**whole.flags, "hum": "A mains hum fills the lower part of the band."}
+    if high_hz - ABOVE_HUM_HZ >= _NARROWEST_HZ:
+        above = _measure_band(sound, (ABOVE_HUM_HZ, high_hz), settings)
+        if above.candidates:
+            return replace(above, flags=flags)
+    summary = f"Cannot assess. {HUM.reason}"
+    return replace(whole, summary=summary, candidates=(), reasons=(), flags=flags, obstacle=HUM)
 
 
 def _mostly_audible(sound: CheckedSignal, band_hz: tuple[float, float]) -> bool:
@@ -116,6 +138,9 @@ def _measure_band(
     mains = reference.mains or heard
     pattern = fold(envelope.samples, envelope.rate_hz, stats, mains) if mains and heard else None
     active = pattern is not None and pattern.modulation >= _LEAST_MODULATION
+    other = mimic(sound, mains, pattern) if active and mains and pattern else None
+    if other:
+        mains, pattern, active = reference.mains, None, False
     candidates = rank_candidates(cause_support(pattern)) if pattern and active else ()
 
     evidence = sound_evidence(sound, band_hz, envelope, stats, settings.listen_hz)
@@ -126,17 +151,18 @@ def _measure_band(
         f"The recording holds no sound from {low} to {high}.",
         "Check the microphone, and the band with --band-low and --band-high.",
     )
+    stopped = other if has_sound else empty
     doubt = None if active else _doubt(sound, stats, pattern)
     return Measurement(
-        summary=_summary(sound, mains, pattern, candidates)
-        if has_sound
-        else f"Cannot assess. {empty.reason}",
+        summary=f"Cannot assess. {stopped.reason}"
+        if stopped
+        else _summary(sound, mains, pattern, candidates),
         indicators=_indicators(sound, envelope, mains, pattern),
         candidates=candidates,
         reasons=_observations(f"{low} to {high}", mains, active),
         flags=reference.flags,
         evidence=evidence,
-        obstacle=None if has_sound else empty,
+        obstacle=stopped,
         not_normal=doubt,
     )
 
@@ -156,7 +182,7 @@ def _band(sound: CheckedSignal, settings: Settings) -> tuple[float, float]:
     low_hz, high_hz = _RAW_BAND_HZ if raw else _HETERODYNED_BAND_HZ
     low_hz = settings.band_low_hz or low_hz
     high_hz = min(settings.band_high_hz or high_hz, sound.rate_hz / 2)
-    if high_hz - low_hz < 1000:
+    if high_hz - low_hz < _NARROWEST_HZ:
         raise InputError(
             f"{sound.recording.source}: the band from {low_hz:g} to {high_hz:g} Hz must be 1 kHz "
             f"wide and end by half the rate, {sound.rate_hz / 2:g} Hz; "
