@@ -177,3 +177,16 @@ def test_the_result_does_not_depend_on_the_block_size():
     whole = values(measure(current, supply.voltage))
     with block_size(777):
         assert values(measure(current, supply.voltage)) == approx(whole)
+
+
+def test_a_sound_arrester_ramped_to_its_reference_voltage_is_not_called_aged():
+    rise = np.linspace(0.5, 1.3, len(PHASE))
+    voltage = rise * np.sin(PHASE)
+    finding = measure(5e-4 * rise * np.cos(PHASE) + 3e-4 * voltage**15, VOLTS * voltage)
+    assert (finding.grade, finding.candidates) == (None, ())
+    assert "voltage varies" in finding.summary
+
+
+def test_what_is_induced_in_a_dead_bay_is_not_normal():
+    current, voltage = circuit()
+    assert measure(0.02 * current, 0.02 * voltage).grade is None

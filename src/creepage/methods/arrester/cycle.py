@@ -24,6 +24,8 @@ class MeanCycle:
     """What broadband noise leaves in each of the current's phasors."""
     variation: float
     """The range of the current's fundamental between frames, over its mean, beyond the noise."""
+    beside_variation: float
+    """The range of the other channel's fundamental between frames, over its mean."""
     spike_share: float
 
     def delayed(self, degrees: float) -> "MeanCycle":
@@ -39,12 +41,12 @@ def mean_cycle(
     sums, amplitudes, noise, spikes = [], [], 0.0, 0
     for frames in fit_harmonics([current, beside] if beside else [current], mains):
         sums.append(against(frames.phasors, frames.phasors[-1, :, 1]).sum(axis=1))
-        amplitudes.append(np.abs(frames.phasors[0, :, 1]))
+        amplitudes.append(np.abs(frames.phasors[[0, -1], :, 1]))
         noise += float(frames.noise_power[0].sum())
         spikes += frames.spike_count
     if not sums:
         return None
-    fundamentals = np.concatenate(amplitudes)
+    fundamentals, references = np.concatenate(amplitudes, axis=1)
     count = len(fundamentals)
     phasors = np.sum(sums, axis=0) / count
     phasors[:, 0] = 0
@@ -54,6 +56,7 @@ def mean_cycle(
         beside=phasors[1] if beside else None,
         noise_a=noise**0.5 / count,
         variation=float(spread / (fundamentals.mean() or np.inf)),
+        beside_variation=float(np.ptp(references) / (references.mean() or np.inf)),
         spike_share=spikes / count,
     )
 

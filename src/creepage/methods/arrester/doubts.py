@@ -8,6 +8,7 @@ from creepage.methods.arrester.cycle import MeanCycle
 from creepage.methods.arrester.separation import Separation
 
 _LEAKAGE_RANGE_A = (10e-6, 0.2)
+_INDUCED_UNDER_A = 30e-6
 _MOST_COUPLING_DEG = 3.0
 _STEADY_VARIATION = 0.2
 _SUSPECT_UNDER_DEG = 65.0
@@ -30,6 +31,12 @@ def obstacle(cycle: MeanCycle, parts: Separation, voltage: CheckedSignal | None)
     if voltage and voltage.flags.keys() & {"stuck", "clipped"}:
         reason = "The voltage is clipped or stuck in part, so it is no reference."
         return Obstacle(reason, "Check the voltage probe and its range, and record again.")
+    if voltage and cycle.beside_variation > _STEADY_VARIATION:
+        return Obstacle(
+            f"The voltage varies by {cycle.beside_variation:.0%}, and even sound blocks conduct "
+            "above their operating voltage.",
+            "Record at the steady operating voltage, or cut that part out of the record.",
+        )
     return None
 
 
@@ -41,6 +48,9 @@ def doubt(cycle: MeanCycle, parts: Separation) -> Obstacle | None:
             "It shows ageing, but not a linear loss such as moisture.",
             "Record the voltage too, or follow this arrester's readings over time with assess.",
         )
+    if abs(cycle.current[1]) < _INDUCED_UNDER_A:
+        reason = "So small a current may be what live neighbours induce in a dead bay."
+        return Obstacle(reason, "Check that the arrester is energised, and --unit and --scale.")
     if parts.angle_deg > 90 + _MOST_COUPLING_DEG:
         reason = "The current leads by more than coupling between phases explains."
         return Obstacle(reason, _CHECK_REFERENCE)

@@ -22,7 +22,7 @@ from creepage.methods.arrester.settings import Settings
 
 _NEEDS = Needs(duration_s=0.033, rate_hz=450.0)
 _NO_MAINS = Obstacle(
-    "The signal holds no mains current.",
+    "No mains current stands clear of the noise and spikes in the signal.",
     "Check that the arrester is energised and the sensor connected. "
     "Check --rate, and --mains if not 50 or 60 Hz.",
 )
