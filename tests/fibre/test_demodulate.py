@@ -86,3 +86,11 @@ def test_types_files_and_blocks_change_nothing(bench, tmp_path):
 def test_errors_name_the_cause(traces, beat_hz, gauge, cause):
     with pytest.raises(InputError, match=cause):
         demodulate(traces, 250e6, beat_hz, gauge)
+
+
+@pytest.mark.parametrize("seed", [1002, 1136, 1167])
+def test_a_long_fade_does_not_draw_the_gauge_into_the_source(bench, seed):
+    tone = bench.tone(0.5)
+    traces = bench.traces({150: tone}, samples=300, width=25, seed=seed)
+    gains = gain(demodulate(traces, 250e6, 80e6, 50), tone)
+    assert np.median(gains[112:138]) == pytest.approx(1, abs=0.05)

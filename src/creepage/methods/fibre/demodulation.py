@@ -28,8 +28,8 @@ def demodulate(
     column is known up to a constant. `traces` may be an HDF5 dataset or a memory map; it is read
     in blocks. The phase must change by less than pi from one pulse to the next.
 
-    Where an end of the gauge has faded, it moves to the nearest bright sample, by about a third
-    of the gauge at most. The few samples at each end of a trace, which the beat's filter does not
+    Where an end of the gauge has faded, it moves to the nearest bright sample, by about half
+    the gauge at most. The few samples at each end of a trace, which the beat's filter does not
     cover, take the phase of the first that it does.
     """
     traces = _checked(traces, rate_hz, beat_hz, gauge_samples)
@@ -87,8 +87,8 @@ class _Follower:
         """Choose anew which samples stand in for which, without a step in any column."""
         power, half = self._kernels.mean_power(traces, self._taps), self._taps.shape[1] - 1
         enough = _FADED_SHARE * _running_mean(power, 2 * self._gauge)
-        # Outwards first, so that a source within the gauge stays within it.
-        outwards = np.r_[1 : self._gauge // 3 + 2, -1 : -(self._gauge // 4) - 1 : -1]
+        # Outwards first, and inwards hardly at all, so that the gauge keeps its source.
+        outwards = np.r_[1 : self._gauge // 2 + 2, -1 : -(self._gauge // 8) - 1 : -1]
         near, far = (
             np.pad(self._kernels.nearest_bright(power, enough, offsets) + half, half, "edge")
             for offsets in (-outwards, outwards)
