@@ -16,7 +16,7 @@ from creepage.core.profile import Profile
 from creepage.core.recording import Recording
 from creepage.io import files_of, read
 from creepage.io.hashing import file_hash
-from creepage.io.profile_file import load_profile
+from creepage.io.profile_file import BUILT_IN, load_profile
 from creepage.methods import find_method
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class Plan:
     profile: Profile
     reading: ReadOptions = field(default_factory=ReadOptions)
     model: "Model | None" = None
-    model_path: Path | None = None
+    files: tuple[Path, ...] = ()
+    """The user's profile, model, calibration and the like, which a report names by hash."""
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,16 @@ def make_plan(
                 f'The profile "{loaded.name}" limits {rule.indicator} in "{rule.unit}", '
                 f"which does not convert to {' or '.join(units)}."
             )
-    plan = Plan(method, settings or known.package.Settings(), loaded, reading or ReadOptions())
-    if not isinstance(model, str | Path):
-        return replace(plan, model=model)
-    from creepage.learn.model_file import load_model
+    settings, reading = settings or known.package.Settings(), reading or ReadOptions()
+    files = [v for v in (vars(reading) | vars(settings)).values() if isinstance(v, Path)]
+    if isinstance(profile, str | Path) and profile not in BUILT_IN:
+        files.append(Path(profile))
+    if isinstance(model, str | Path):
+        from creepage.learn.model_file import load_model
 
-    return replace(plan, model=load_model(model), model_path=Path(model))
+        files.append(Path(model))
+        model = load_model(model)
+    return Plan(method, settings, loaded, reading, model, tuple(files))
 
 
 def diagnose_all(

@@ -165,3 +165,13 @@ def test_real_direct_current_has_no_mains(cli, shared):
     assert found["rms"] == approx(np.sqrt(np.mean(current_a**2)))
     assert found["mains_frequency"] is found["thd"] is found["phase_angle"] is None
     assert finding["grade"] not in (None, "A")
+
+
+def test_the_spectrum_of_a_long_record_shows_its_surge():
+    phase = phase_of(600, 1000)
+    surge = np.abs(np.arange(len(phase)) - 203_300) < 1000
+    current = 1e-3 * np.sin(phase) + surge * (0.05 * np.sin(phase) + 0.01 * np.sin(3 * phase))
+    current[203_300] = 0.08
+    plots = {piece.title: piece for piece in diagnose("leakage", current, 1000).evidence}
+    (spectrum,) = plots["Spectrum"].series
+    assert np.interp(150, spectrum.x, spectrum.y) == approx(0.01, rel=0.05)

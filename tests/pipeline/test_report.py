@@ -100,3 +100,11 @@ def test_two_hundred_files_stay_usable(visit, tmp_path):
     page.locator("#overview a:visible").click()
     expect(page.locator("article:visible")).to_have_count(1)
     expect(page.locator("#entry-178 .main-svg").first).to_be_visible()
+
+
+def test_a_report_names_the_users_profile_by_its_hash(cli, tmp_path):
+    profile, report = tmp_path / "ours.toml", tmp_path / "report.html"
+    profile.write_text(cli("profile", "insulator").stdout, "utf-8")
+    path = leakage.save(tmp_path / "one", "healthy", 3)
+    cli("diagnose", "leakage", path, "--profile", profile, "--report", report)
+    assert hashlib.sha256(profile.read_bytes()).hexdigest() in report.read_text("utf-8")

@@ -1,5 +1,6 @@
 """Findings in the terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from creepage.cli.terminal import grade_text, print_table, say
@@ -24,6 +25,11 @@ def print_findings(findings: Sequence[Finding]) -> None:
         elif finding.flags:
             say("  Flags: ", ", ".join(finding.flags))
         say()
+    if len(findings) > _MOST_IN_FULL:
+        # The worst have scrolled out of sight by now.
+        counts = Counter(finding.grade for finding in worst_first(findings))
+        tally = ", ".join(f"{grade_text(grade)}: {count}" for grade, count in counts.items())
+        say(f"{len(findings):,} findings. {tally}.", style="bold")
 
 
 def _print_details(finding: Finding) -> None:

@@ -3,22 +3,20 @@
 import numpy as np
 
 from creepage.core.evidence import Axis, Plot, Series
-from creepage.core.samples import Floats
+from creepage.core.samples import ArraySamples, Floats
 from creepage.dsp.quality import CheckedSignal
 from creepage.dsp.spectrum import amplitude_spectrum, keep_peaks, peak_indices
 
 TIME = Axis("Time", "s")
 CURRENT = Axis("Current", "A")
 _CLOSE_UP_POINTS = 600
+_SPECTRUM_FRAMES = 40
 
 
 def close_up(current: CheckedSignal, voltage: CheckedSignal | None, cycle_s: float) -> Plot:
     """Four cycles around the largest peak."""
-    stats = current.survey
-    length = min(stats.length, round(4 * cycle_s * current.rate_hz))
-    centre = stats.peak_tile * stats.tile
-    tile = current.samples.read(centre, min(centre + stats.tile, stats.length))
-    start = int(np.clip(centre + np.abs(tile).argmax() - length // 2, 0, stats.length - length))
+    length = min(len(current.samples), round(4 * cycle_s * current.rate_hz))
+    start = _start_around_peak(current, length)
     values = current.samples.read(start, start + length)
     shown = peak_indices(np.abs(values), _CLOSE_UP_POINTS)
     times_s = current.recording.elapsed_s(start + shown)
@@ -32,14 +30,28 @@ def close_up(current: CheckedSignal, voltage: CheckedSignal | None, cycle_s: flo
 
 def spectrum_plot(current: CheckedSignal) -> Plot:
     length = min(round(0.4 * current.rate_hz), 1 << 18)
-    frequencies, amplitudes = amplitude_spectrum(current.samples, current.rate_hz, length, 40)
+    samples, caption = current.samples, ""
+    if len(samples) > _SPECTRUM_FRAMES * length:
+        # Frames spread over a long record would miss its surges.
+        start = _start_around_peak(current, 2 * length)
+        samples = ArraySamples(samples.read(start, start + 2 * length))
+        caption = "Around the largest peak."
+    frequencies, amplitudes = amplitude_spectrum(samples, current.rate_hz, length, _SPECTRUM_FRAMES)
     shown = (frequencies > 0) & (frequencies <= max(1500, 100 * frequencies[1]))
     floored = np.maximum(amplitudes[shown], 1e-6 * amplitudes.max())
     series = Series("Current", *keep_peaks(frequencies[shown], floored))
-    return Plot("Spectrum", Axis("Frequency", "Hz"), Axis("Amplitude", "A", log=True), (series,))
+    axes = Axis("Frequency", "Hz"), Axis("Amplitude", "A", log=True)
+    return Plot("Spectrum", *axes, (series,), caption=caption)
 
 
 def harmonics_plot(amplitudes_a: Floats) -> Plot:
     orders = np.arange(1, min(len(amplitudes_a), 16))
     series = Series("Harmonic", orders.astype(str), amplitudes_a[orders], "bars")
     return Plot("Harmonics", Axis("Order"), Axis("Peak amplitude", "A"), (series,))
+
+
+def _start_around_peak(current: CheckedSignal, length: int) -> int:
+    stats = current.survey
+    first = stats.peak_tile * stats.tile
+    tile = current.samples.read(first, min(first + stats.tile, stats.length))
+    return int(np.clip(first + np.abs(tile).argmax() - length // 2, 0, stats.length - length))

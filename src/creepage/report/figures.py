@@ -66,6 +66,8 @@ class _Scale:
             "automargin": True,
             "exponentformat": "power",
         }
+        if not self.axis.log and 1 <= self.largest / self.divisor < 1e7:
+            layout["exponentformat"] = "none"
         if self.named:
             layout["type"] = "category"
         if self.axis.log:

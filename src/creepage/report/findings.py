@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from creepage.diagnosis import Plan, Run, worst_first
+from creepage.diagnosis import Run, worst_first
 from creepage.io.hashing import file_hash
 from creepage.report.page import Entry, Page
 from creepage.report.spreadsheet import Cell
@@ -17,7 +17,7 @@ def findings_page(run: Run) -> Page:
         record={"method": run.plan.method, "profile": run.plan.profile.name}
         | run.plan.reading.given()
         | run.plan.settings.given()
-        | _hashes_of_settings(run.plan),
+        | {str(path): f"SHA-256 {file_hash(path)}" for path in run.plan.files if path.is_file()},
         simulated=any(finding.simulated for finding in run.findings)
         or bool(run.plan.model and run.plan.model.card.simulated),
     )
@@ -69,13 +69,6 @@ def finding_rows(run: Run) -> list[dict[str, Cell]]:
         {"source": None, "method": run.plan.method, "summary": failure, "flags": "failed"}
         for failure in run.failures
     ]
-
-
-def _hashes_of_settings(plan: Plan) -> dict[str, str]:
-    """A curve, a calibration or a column mapping decides a result as much as the recording does."""
-    given = (*vars(plan.reading).values(), *vars(plan.settings).values(), plan.model_path)
-    paths = [value for value in given if isinstance(value, Path) and value.is_file()]
-    return {str(path): f"SHA-256 {file_hash(path)}" for path in paths}
 
 
 def _short_names(sources: Sequence[str]) -> dict[str, str]:

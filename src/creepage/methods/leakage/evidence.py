@@ -35,7 +35,8 @@ def leakage_evidence(
     if any(counts := halves.class_counts()):
         names = [f"{low * 1e3:g}+" for low in PEAK_CLASSES_A]
         bars = (Series("Half-cycles", names, counts, "bars"),)
-        evidence.append(Plot("Peaks by class", Axis("Peak from (mA)"), Axis("Half-cycles"), bars))
+        axes = Axis("Peak from (mA)"), Axis("Half-cycles", log=True, limits=(0.5, 2 * max(counts)))
+        evidence.append(Plot("Peaks by class", *axes, bars))
     if len(episodes):
         evidence.append(_episode_table(current, episodes))
     return tuple(evidence)
