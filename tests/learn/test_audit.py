@@ -79,7 +79,7 @@ def test_a_table_as_a_spreadsheet_saves_it(make, tmp_path):
     rows = [
         "File;Label;Group",
         "clean\\0.csv;Sound;01",
-        "clean/1.csv; sound ;",
+        "clean/1.csv; sound. ;",
         "distorted/0.csv;;1",
     ]
     (tmp_path / "list.csv").write_text("\r\n".join(rows), "utf-8-sig")

@@ -49,5 +49,6 @@ def test_changed_data_is_not_answered_from_the_cache(cli, make, tmp_path):
 def test_it_scores_as_train_does_and_outlives_a_bad_recipe(cli, dataset):
     run = cli("compare", dataset, "--recipe", "10-raw-svm", "--recipe", "9999-raw", "--json")
     assert run.code == 1 and list(run.json["failures"]) == ["9999-raw"]
+    assert "not tested: 9999-raw" in run.stderr
     trained = train(dataset, "10-raw-svm").card.evaluation
     assert run.json["results"][0]["accuracy"] == pytest.approx(trained["accuracy"])

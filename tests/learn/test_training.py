@@ -98,9 +98,7 @@ def test_identical_specimens_under_different_labels_score_at_chance(make, tmp_pa
         specimen = number // 3
         values = make.current(0.02 * 1.3**specimen, number, peak=1e-6 * 1.5**specimen)
         make.save(tmp_path / f"{number}.csv", values)
-        rows.append(
-            f"{number}.csv,{'ab'[specimen % 2]},{specimen}"
-        )
+        rows.append(f"{number}.csv,{'ab'[specimen % 2]},{specimen}")
     (tmp_path / "list.csv").write_text("\n".join(rows))
     found = train(tmp_path / "list.csv", "descriptors-knn").card.evaluation
     assert found["split"] == "groups" and found["accuracy"] < 0.6

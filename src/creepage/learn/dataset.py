@@ -1,5 +1,6 @@
 """Which file has which label, from folders or from a table."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -107,7 +108,7 @@ def _from_table(
 
 
 def _with_one_spelling(items: list[Item]) -> tuple[list[Item], list[Remark]]:
-    """Typed labels that differ only in case or spacing become their commonest spelling."""
+    """Typed labels that differ in case, spacing or a full stop get their commonest spelling."""
     usual: dict[str, str] = {}
     remarks = []
     for label, _ in Counter(item.label for item in items).most_common():
@@ -118,4 +119,4 @@ def _with_one_spelling(items: list[Item]) -> tuple[list[Item], list[Remark]]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(". ").split())

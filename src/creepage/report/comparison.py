@@ -1,5 +1,6 @@
 """A comparison of recipes as tables and critical-difference diagrams."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,6 +27,17 @@ def comparison_summary(found: Comparison) -> tuple[str, ...]:
         *[f"{found.resumed} fits were taken from an earlier run."] * (found.resumed > 0),
         *[SIMULATED] * holdout.audit.simulated,
     )
+
+
+def failure_lines(found: Comparison) -> list[str]:
+    """One for each cause, with the recipes that it stopped."""
+    stopped = defaultdict(list)
+    for name, why in found.failures.items():
+        stopped[why].append(name)
+    return [
+        f"{why} (not tested: {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''})"
+        for why, names in stopped.items()
+    ]
 
 
 def results_table(found: Comparison) -> Table:
@@ -83,6 +95,7 @@ def _diagram(factor: str, names: list[str], ranking: Ranking) -> Plot:
     order = np.argsort(ranking.mean_ranks, kind="stable")[:_MOST_DRAWN][::-1]
     ranks, shown = ranking.mean_ranks[order], np.array(names)[order]
     ends = ranks[:, None] + np.array([-0.5, 0.5, np.nan]) * ranking.critical_difference
+    ends = ends.clip(1, len(names))
     over = "the folds" if factor == "recipe" else "the other settings"
     best = f" The best {len(order)} of {len(names)} are drawn." if len(order) < len(names) else ""
     return Plot(

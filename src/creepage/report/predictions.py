@@ -10,7 +10,7 @@ from creepage.learn.magnitudes import MagnitudePrediction
 from creepage.learn.model import Card
 from creepage.report.page import Page
 from creepage.report.spreadsheet import Cell
-from creepage.report.training import accuracy_sentence
+from creepage.report.training import accuracy_sentence, qualifications
 
 
 def prediction_rows(
@@ -42,7 +42,10 @@ def predictions_page(
     titles = ("Recording", "Answer", *card.classes, "Notes")
     return Page(
         title="Predictions",
-        intro=(f"The model's test: {accuracy_sentence(card)}",),
+        intro=(
+            f"The model's test: {accuracy_sentence(card)}",
+            *qualifications(card.evaluation["split"], card.evaluation["caveats"]),
+        ),
         evidence=(Table("Probability of each class", tuple(map(Axis, titles)), rows),),
         failures=tuple(failures),
         record={"recipe": card.recipe.name, str(model): f"SHA-256 {file_hash(model)}"},

@@ -82,4 +82,4 @@ def compare(
     if report:
         write_page(report, shown.comparison_page(found))
         say(f"Report: {report}", stderr=True)
-    exit_on_failures([*audit.failures, *dict.fromkeys(found.failures.values())])
+    exit_on_failures([*audit.failures, *shown.failure_lines(found)])
