@@ -2,6 +2,8 @@
 
 import pytest
 
+from creepage.assessment import assess_table
+
 HEAD = "asset,time,resistive_current (uA)"
 PHASES = [("2023-01-15", 100, 100), ("2024-01-15", 100, 200)]
 
@@ -28,6 +30,14 @@ def test_each_phase_is_an_asset_however_it_is_named(graded, head, row, name):
         name.format("A"): "A",
         name.format("B"): "D",
     }
+
+
+@pytest.mark.parametrize("head", ["bay", "asset"])
+def test_a_row_that_lacks_part_of_its_name_is_reported(table, head):
+    rows = by_phase("T1,{phase},{day},{value}\n") + ",A,2024-02-15,100\n"
+    work = assess_table(table(f"{head},phase,date,Ir (uA)\n{rows}"))
+    assert [each.asset for each in work.assessments] == ["T1 B", "T1 A"]
+    assert "left out: line 6" in work.notes[-1]
 
 
 def test_the_spelling_of_a_substation_does_not_part_sisters(graded):

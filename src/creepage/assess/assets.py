@@ -113,7 +113,7 @@ def assess_assets(
                 bay=history.bays[index] if history.bays else "",
                 phase=history.phases[index] if history.phases else "",
                 last_reading=last_reading,
-                next_date=next_date(acted_on, since),
+                next_date=next_date(acted_on, since and since[:10]),
                 **verdict,
             )
         )
@@ -139,7 +139,7 @@ def _obstacle(
 
 def _distrusted(tracked: Tracked, states: States) -> dict[int, Obstacle]:
     """By case: readings that score well only because they are probably wrong."""
-    found = {}
+    found: dict[int, Obstacle] = {}
     for name, standing in states.checks.items():
         check = tracked.rules.checks[name]
         quantity = tracked.rules.quantities[check.quantity]

@@ -45,7 +45,7 @@ class States:
     """A row for each list of expected checks: none of them could be made."""
     floor: NDArray[np.integer]
     under_d: Mask
-    """The profile has limits for D on all that is poor, and none is reached but by a first reading."""
+    """All that is poor has a limit for D, and none is reached but by a first reading."""
     alarm: Mask
     dead: Mapping[str, Mask]
     """By quantity: its latest readings were all set aside."""

@@ -45,17 +45,14 @@ def asset_names(columns: Columns, required: bool) -> Coded:
     """From their column, or else from substation, bay and phase, or else by line."""
     table = columns.table
     if column := columns.find(*_ASSET_COLUMNS):
-        codes, names = table.categories(column)
+        cells, texts = table.categories(column)
         # An accent may be one character or two.
-        return _merged(codes, [unicodedata.normalize("NFC", name) for name in names])
+        return _merged(cells, [unicodedata.normalize("NFC", text) for text in texts])
     site, bay, phase = columns.find(*_SITE_COLUMNS), columns.find("bay"), _phase_column(columns)
     if bay and phase:
         parts = [_cells(table, site, _spelt_alike)] if site else []
         parts += [_cells(table, bay, _upper), _cells(table, phase, _upper)]
-        codes, names = _joined(parts)
-        # A row that lacks a part must not make an asset of its own.
-        whole = np.all([np.array(texts, dtype=object)[at] != "" for at, texts in parts], axis=0)
-        return _merged(np.where(whole, codes, len(names)), [*names, ""])
+        return _joined(parts)
     if required:
         table.require(*_ASSET_COLUMNS)
     return np.arange(len(table)), [f"line {line}" for line in table.lines]
@@ -69,13 +66,12 @@ def describe_assets(columns: Columns, named: Coded, times: NDArray[np.datetime64
         if (column := _phase_column(columns)) is None:
             raise
         (codes, names), phases = named, _cells(columns.table, column, _upper)
-        has_name = np.array([name != "" for name in names])[codes]
-        rows = has_name & (np.array(phases[1], dtype=object)[phases[0]] != "")
-        visits = np.stack([codes, times.astype("datetime64[D]").view(np.int64), phases[0]])[:, rows]
-        if np.unique(visits, axis=1).shape[1] == np.unique(visits[:2], axis=1).shape[1]:
+        rows = _filled(named) & _filled(phases)
+        days = np.unique(times[rows].astype("datetime64[D]"), return_inverse=True)[1]
+        visits = days * len(names) + codes[rows]
+        if len(np.unique(visits * len(phases[1]) + phases[0][rows])) == len(np.unique(visits)):
             raise
-    units, unit_names = _joined([named, phases])
-    assets = _described(columns, _merged(np.where(has_name, units, -1), [*unit_names, ""]))
+    assets = _described(columns, _joined([named, phases]))
     sets = np.zeros(len(assets.names), dtype=np.intp)
     sets[assets.codes] = codes
     return replace(
@@ -130,11 +126,17 @@ def _merged(codes: NDArray[np.integer], texts: list[str]) -> Coded:
     return np.array([numbers[text] for text in texts])[codes], list(numbers)
 
 
+def _filled(cells: Coded) -> NDArray[np.bool_]:
+    filled: NDArray[np.bool_] = np.array([text != "" for text in cells[1]])[cells[0]]
+    return filled
+
+
 def _joined(parts: Sequence[Coded]) -> Coded:
-    """Each row's texts, side by side."""
-    distinct, codes = np.unique([codes for codes, _ in parts], axis=1, return_inverse=True)
-    words = ([texts[i] for i in at] for at, (_, texts) in zip(distinct, parts, strict=True))
-    return _merged(codes.ravel(), [" ".join(filter(None, w)) for w in zip(*words, strict=True)])
+    """Each row's texts, side by side. A row that lacks one names no asset."""
+    keys = np.ravel_multi_index([at for at, _ in parts], [len(texts) for _, texts in parts])
+    _, rows, codes = np.unique(keys, return_index=True, return_inverse=True)
+    words = ([texts[at[row]] for at, texts in parts] for row in rows)
+    return _merged(codes, [" ".join(each) if all(each) else "" for each in words])
 
 
 def _one_per_asset(table: Table, column: Column, named: Coded, fold: _Fold) -> list[str]:
