@@ -93,3 +93,8 @@ def test_a_confirmed_fault_gives_the_action_for_a_year(graded, last, acted_on):
     found = graded(text)["X"]
     assert found.grade == "A" and "inspected" in found.flags
     assert ("outage" in found.action) is acted_on is (found.next_date == "2024-03-08")
+
+
+def test_a_thermometers_error_code_is_not_health(graded):
+    rows = "".join(f"X,202{year}-03-01,{k}\n" for year, k in enumerate([0.1, 0.0, 0.2, -99]))
+    assert graded(f"asset,time,temperature_difference (K)\n{rows}")["X"].grade is None

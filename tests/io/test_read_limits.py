@@ -105,10 +105,10 @@ def test_a_folder_gives_recordings_only(tmp_path):
     names = (
         "a.CSV r.cfg r.dat s.bin s.Wfm.bin p.PD p.PH p.AC t.tdms t.tdms_index README.txt ._a.wav"
     )
-    for name in names.split():
+    for name in [*names.split(), "Notes.txt", "note_1.wav"]:
         (tmp_path / name).touch()
     found = [path.name for path in find_files([tmp_path])]
-    assert found == ["a.CSV", "p.PD", "r.cfg", "s.bin", "t.tdms"]
+    assert found == ["a.CSV", "note_1.wav", "p.PD", "r.cfg", "s.bin", "t.tdms"]
 
 
 def test_inspect_says_how_it_read_and_keeps_names_as_text(tmp_path, cli):

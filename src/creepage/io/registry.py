@@ -33,7 +33,8 @@ COMPANIONS = {".cfg": (".dat",), ".pd": (".ph", ".ac"), ".bin": (".Wfm.bin",)}
 _BY_SUFFIX = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes.split()}
 SUFFIXES = frozenset(_BY_SUFFIX)
 _PAPERWORK = re.compile(
-    r"(read_?me|licen[cs]e|copying|notice|changelog|requirements|(md5|sha\d+)sums?)([._ -].*)?",
+    r"(read_?me|licen[cs]e|copying|notice|changelog|requirements|(md5|sha\d+)sums?)([._ -].*)?"
+    r"|notes?\.txt",
     re.IGNORECASE,
 )
 
