@@ -74,12 +74,12 @@ def distinct(outcomes: Iterable[Outcome]) -> tuple[Outcome, ...]:
 
 
 def fingerprint(rules: HistoryRules, forecast: str) -> str:
-    """Differs between settings that score differently. Wording and column names do not count."""
+    """Differs between settings that score differently. Names and impossible values do not count."""
     wording = {
         "actions": True,
         "next_days": True,
         "checks": {"__all__": {"origin"}},
-        "quantities": {"__all__": {"columns"}},
+        "quantities": {"__all__": {"columns", "least", "most"}},
         "conditions": {"__all__": {"columns"}},
     }
     numbers = rules.model_dump(mode="json", exclude=wording, exclude_defaults=True)  # type: ignore[arg-type]

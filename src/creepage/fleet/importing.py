@@ -117,7 +117,7 @@ class Importer:
         if path.suffix.lower() not in _TABLE_SUFFIXES:
             return None
         try:
-            table = read_table(path, self.reading)
+            table = read_table(path, self.reading, as_written=False)
             return table if lists_assets(table) else None
         except InputError:
             return None

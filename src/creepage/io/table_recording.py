@@ -26,7 +26,7 @@ _OF_READINGS = "It lists assets, so it may be a table of readings: `creepage ass
 
 
 def read_table_recording(path: Path, options: ReadOptions) -> Recording:
-    table = without_cut_row(read_table(path, options))
+    table = without_cut_row(read_table(path, options, as_written=False))
     kinds = {column: column_kind(column.cells) for column in table.columns}
     numeric, dates, worded = ([c for c in kinds if kinds[c] == k] for k in (NUMBER, DATE, TEXT))
     if (len(worded) > max(2, len(numeric)) and not (numeric and dates)) or (worded and not numeric):

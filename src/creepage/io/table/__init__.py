@@ -10,6 +10,7 @@ from creepage.io.limits import require_loadable
 from creepage.io.settings import simulated_flag
 from creepage.io.table.delimited import parse_text
 from creepage.io.table.kinds import TEXT, column_kind
+from creepage.io.table.long_numbers import LONG_FROM_BYTES, read_long_numbers
 from creepage.io.table.mapping import mapped
 from creepage.io.table.model import Column, Table
 
@@ -18,19 +19,24 @@ __all__ = ["Column", "Table", "read_table"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
-    """The block of data in a file, under whatever titles or settings come before it."""
+def read_table(
+    path: str | Path, options: TableOptions | None = None, *, as_written: bool = True
+) -> Table:
+    """The block of data in a file, under whatever titles or settings come before it.
+
+    Unless cells are needed `as_written`, a long table of numbers keeps no text, which is quicker.
+    """
     path, options = Path(path), options or TableOptions()
     with reading(path):
         require_file(path)
         require_loadable(path.stat().st_size, path)
-        table = _split_again(_read_by_signature(path, options))
+        table = _split_again(_read_by_signature(path, options, as_written))
     texts = (*table.preamble, table.columns[0].name if table.columns else None)
     table = replace(table, flags={**table.flags, **simulated_flag(texts)})
     return mapped(table, options.columns) if options.columns else table
 
 
-def _read_by_signature(path: Path, options: TableOptions) -> Table:
+def _read_by_signature(path: Path, options: TableOptions, as_written: bool) -> Table:
     """Not by suffix, because instruments save text as .xls."""
     with path.open("rb") as file:
         signature = file.read(4)
@@ -42,6 +48,9 @@ def _read_by_signature(path: Path, options: TableOptions) -> Table:
         from creepage.io.table.parquet import read_parquet
 
         return read_parquet(path, options)
+    is_long = not as_written and path.stat().st_size >= LONG_FROM_BYTES
+    if is_long and (table := read_long_numbers(path, options)):
+        return table
     return parse_text(decode(path.read_bytes(), options.encoding, path), str(path), options)
 
 

@@ -52,6 +52,7 @@ def parse_text(text: str, place: str, options: TableOptions) -> Table:
         source=place,
         format="text",
         options=options,
+        separator=separator,
         decimal=decimal,
         unfinished=not data.endswith(b"\n"),
         notes=(how + (", with decimal commas." if decimal == "," else "."),),

@@ -49,6 +49,8 @@ class Table:
     notes: tuple[str, ...] = ()
     flags: Mapping[str, str] = field(default_factory=dict)
     options: TableOptions = field(default_factory=TableOptions)
+    separator: str | None = None
+    """Of a text file's cells."""
     decimal: str | None = None
     """The decimal mark that the file as a whole shows, if it does."""
     unfinished: bool = False
