@@ -12,23 +12,25 @@ from harness import Result, time_creepage
 
 from creepage.simulate import write_dataset
 
+GRID = 'window = [50, 100]\ndecomposition = ["ewt", "vmd", "emd"]\nclassifier = "logistic"\n'
+
 
 def run(folder, scale):
     (batch := folder / "batch").mkdir()
-    first = write_sound(batch / "0.wav", "ultrasound", 1, 60 * scale)
+    first = write_sound(batch / "0.wav", "ultrasound", 1, 180 * scale)
     for number in range(1, 40):
         (batch / f"{number}.wav").hardlink_to(first)
     strings = folder / "strings"
-    count = len(write_dataset("leakage", strings, specimens=max(4, round(80 * scale))))
+    count = len(write_dataset("leakage", strings, specimens=max(4, round(300 * scale))))
     write_dataset("leakage", few := folder / "few", specimens=6, seed=1)
     time_creepage("train", few, "--out", folder / "m", "--recipe", "waveform", repeats=1)
     fresh = (folder / f"fresh{number}" for number in itertools.count())
     owner = ("--asset", "a", "--kind", "insulator")
-    recipes = ("--recipe", "waveform", "--recipe", "paper")
+    (grid := folder / "grid.toml").write_text(GRID)
     lines = {
-        f"`diagnose ultrasound`, 40 files of {60 * scale:g} s": ("diagnose", "ultrasound", batch),
+        f"`diagnose ultrasound`, 40 files of {180 * scale:g} s": ("diagnose", "ultrasound", batch),
         f"`predict`, {count} small files": ("predict", folder / "m", strings),
-        "`compare`, two recipes on 30 files": ("compare", few, *recipes, "--cache"),
+        "`compare`, six recipes on 30 files": ("compare", few, "--grid", grid, "--cache"),
         f"`fleet import`, {count} small files": ("fleet", "import", strings, *owner, "--data"),
     }
     with _two_workers() as address:

@@ -7,11 +7,13 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from creepage.batch.outcome import Answers, attempt, died
+from creepage.batch.outcome import Answer, Answers, attempt, died
 
 
 def in_processes(work: Callable[[Any], Any], waiting: dict[int, Any], count: int) -> Answers:
@@ -38,10 +40,11 @@ def use_one_thread() -> None:
 
 def _until_broken(work: Callable[[Any], Any], waiting: dict[int, Any], count: int) -> Answers:
     """Finish what a new pool can, removing it from `waiting`."""
+    packed = bytes(ForkingPickler.dumps(work))
     others = set(multiprocessing.active_children())
     pool = new_pool(min(count, len(waiting)))
     try:
-        futures = {pool.submit(attempt, work, item): index for index, item in waiting.items()}
+        futures = {pool.submit(_attempt, packed, item): index for index, item in waiting.items()}
         for future in as_completed(futures):
             index = futures.pop(future)
             if not isinstance(future.exception(), BrokenProcessPool):
@@ -54,6 +57,16 @@ def _until_broken(work: Callable[[Any], Any], waiting: dict[int, Any], count: in
         for process in set(multiprocessing.active_children()) - others if waiting else ():
             process.terminate()
         pool.shutdown(cancel_futures=True)
+
+
+def _attempt(packed: bytes, item: Any) -> Answer:
+    return attempt(_unpacked(packed), item)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Any:
+    """Once in each process, since a model takes longer to set up than to answer."""
+    return ForkingPickler.loads(packed)
 
 
 def _prepare() -> None:

@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from creepage.batch import Jobs, as_finished, in_order, sensible_jobs
+from creepage.batch import Jobs, as_finished, in_order, run_batch, sensible_jobs
 from creepage.core.errors import CreepageError, InputError, UsageError
 from creepage.core.history import History
 from creepage.core.options import ReadOptions
@@ -69,9 +70,10 @@ class Importer:
     ) -> Iterator[tuple[Path, str | InputError]]:
         """Store every file, then diagnose what waits: after an interruption, only the rest."""
         waiting: dict[int, tuple[Any, list[Path]]] = {}
+        tables = self._tables_among(paths, jobs if isinstance(jobs, int) else sensible_jobs(paths))
         for path in shallow_first(paths):
             try:
-                stored = self._store(path)
+                stored = self._store(path, path in tables)
             except InputError as error:
                 yield path, error
                 continue
@@ -91,10 +93,16 @@ class Importer:
             verdict = _verdict(require_recording(self.store, row.key))
             yield from ((path, verdict) for path in copies)
 
-    def _store(self, path: Path) -> Any:
+    def _tables_among(self, paths: Sequence[Path], jobs: int) -> set[Path]:
+        """With those that could not be looked at: reading one as a table says why."""
+        tabular = [path for path in paths if path.suffix.lower() in _TABLE_SUFFIXES]
+        looked = run_batch(partial(_holds_readings, self.reading), tabular, jobs=jobs)
+        return {outcome.item for outcome in looked if outcome.result or outcome.error}
+
+    def _store(self, path: Path, is_table: bool) -> Any:
         """A recording's row, or what was done with a table."""
         try:
-            if self.table_in(path) is not None:
+            if is_table:
                 return self.take_table(path)
             asset = self._owner(path)
             if asset is None:
@@ -111,16 +119,6 @@ class Importer:
         except (CreepageError, OSError) as error:
             self.store.reject(str(path), str(error))
             raise InputError(str(error)) from None
-
-    def table_in(self, path: Path) -> Table | None:
-        """A table of readings has a column of assets, which no recording has."""
-        if path.suffix.lower() not in _TABLE_SUFFIXES:
-            return None
-        try:
-            table = read_table(path, self.reading, as_written=False)
-            return table if lists_assets(table) else None
-        except InputError:
-            return None
 
     def _owner(self, path: Path) -> Any:
         folders = [folder.name for folder in path.absolute().parents]
@@ -192,6 +190,21 @@ def import_upload(
             cause = str(error).replace(str(path), name)
     store.reject(name, cause)
     raise InputError(cause)
+
+
+def table_in(path: Path, reading: ReadOptions) -> Table | None:
+    """A table of readings has a column of assets, which no recording has."""
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        return None
+    try:
+        table = read_table(path, reading, as_written=False)
+        return table if lists_assets(table) else None
+    except InputError:
+        return None
+
+
+def _holds_readings(reading: ReadOptions, path: Path) -> bool:
+    return table_in(path, reading) is not None
 
 
 def shallow_first(paths: Sequence[Path]) -> list[Path]:

@@ -21,6 +21,10 @@ from creepage.fleet.schema import assets, outcomes, settings
 from creepage.fleet.store import Store, record
 from creepage.io.history import history_rules
 
+_STATED = ("asset", "time", "grade", "failure_mode", "note", "replaced")
+_SAME = sa.select(outcomes.c.key).filter_by(**{name: sa.bindparam(name) for name in _STATED})
+_CORRECTED = outcomes.delete().filter_by(asset=sa.bindparam("whose"), time=sa.bindparam("when"))
+
 
 def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who: str) -> int:
     """How many changed anything. A second outcome for one asset and time corrects the first."""
@@ -30,9 +34,9 @@ def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who
         row = {"asset": asset.key, "time": time, "grade": outcome.grade.value}
         row |= {"failure_mode": " ".join(mode.split()), "note": outcome.note}
         row |= {"replaced": int(outcome.replaced)}
-        if db.execute(sa.select(outcomes.c.key).filter_by(**row)).first():
+        if db.execute(_SAME, row).first():
             continue
-        db.execute(outcomes.delete().filter_by(asset=asset.key, time=time))
+        db.execute(_CORRECTED, {"whose": asset.key, "when": time})
         db.execute(outcomes.insert(), row | {"who": who})
         record(db, who, f"confirmed {outcome.grade} for {asset.id} at {iso(time)}")
         kinds.append(asset.kind)

@@ -9,7 +9,7 @@ from pathlib import Path
 from creepage.core.errors import CreepageError, InputError
 from creepage.fleet.errors import StorageError
 from creepage.fleet.grading import refresh
-from creepage.fleet.importing import Importer, shallow_first
+from creepage.fleet.importing import Importer, shallow_first, table_in
 from creepage.io import files_of, find_files, read
 
 PATIENCE = 20
@@ -52,7 +52,7 @@ class Watcher:
             refresh(self.importer.store)
 
     def _looks_cut(self, path: Path) -> bool:
-        if (table := self.importer.table_in(path)) is not None:
+        if (table := table_in(path, self.importer.reading)) is not None:
             return table.unfinished
         try:
             return "truncated" in read(path, self.importer.reading).flags
