@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics as reference
 
 from creepage.core.errors import InputError
@@ -35,7 +36,8 @@ def test_metrics_agree_with_scikit_learn():
 
 def test_the_interval_counts_groups_and_doubts_a_perfect_score():
     groups = np.repeat(np.arange(10), 100)
-    assert metrics.accuracy_interval(groups < 5, groups) == pytest.approx((0.2, 0.8), abs=0.01)
+    ten_trials = stats.binomtest(5, 10).proportion_ci(method="wilson")
+    assert metrics.group_interval(groups < 5, groups) == pytest.approx(ten_trials, abs=1e-4)
     # Wilson's lower limit for n of n is n / (n + 1.96²).
-    perfect = metrics.accuracy_interval(np.ones(10, bool), np.arange(10))
+    perfect = metrics.group_interval(np.ones(10, bool), np.arange(10))
     assert perfect == pytest.approx((10 / 13.8416, 1))

@@ -141,7 +141,7 @@ def _scored(method: str, answer: NDArray, truth: NDArray, assets: NDArray) -> Co
     return Compared(
         method,
         metrics.accuracy(matrix),
-        metrics.accuracy_interval(predicted == truth, assets),
+        metrics.group_interval(predicted == truth, assets),
         metrics.balanced_accuracy(matrix),
         metrics.log_loss(truth, answer) if answer.ndim == 2 else None,
         len(truth),

@@ -50,11 +50,10 @@ class Timing:
 def timing_of(times_s: Times, stated_hz: float | None = None) -> Timing:
     """What these times show. A rate stated beside them is used where it agrees, being finer."""
     known = np.isfinite(times_s)
-    if np.count_nonzero(known) < 2 or np.ptp(times_s[known]) == 0:
+    stamps = times_s if known.all() else times_s[known]
+    if len(stamps) < 2 or (stamps[0] == stamps[-1] and np.ptp(stamps) == 0):
         return Timing(stated_hz, times_s)
-    filled = times_s
-    if not known.all():
-        filled = _filled(times_s, known)
+    filled = times_s if stamps is times_s else _filled(times_s, known)
     sign = (
         1.0
         if np.count_nonzero(filled[1:] < filled[:-1]) <= np.count_nonzero(filled[1:] > filled[:-1])

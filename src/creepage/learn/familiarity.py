@@ -42,8 +42,7 @@ class Familiarity:
             family = list(FAMILIES)[distances[nearest].argmax()]
             return f"It is unlike every training recording, most of all in its {family}."
         swings = _swings(windows, self.state["spreads"][nearest])
-        # A file of the first version may lack these limits.
-        if "swing_limits" in self.state and swings.max() > self.state["swing_limits"][nearest]:
+        if swings.max() > self.state["swing_limits"][nearest]:
             family = list(FAMILIES)[swings.argmax()]
             return f"Part of it is unlike the rest in its {family}, more so than in training."
         return None

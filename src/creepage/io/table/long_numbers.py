@@ -16,7 +16,7 @@ from creepage.io.table.delimited import parse_text
 from creepage.io.table.model import Table
 
 LONG_FROM_BYTES = 1 << 21
-_TOP_BYTES = 1 << 18
+_TOP_BYTES = 1 << 17
 _LEAST_TOP_ROWS = 100
 _DATES_FROM = 30_000
 """Serial dates and Unix times lie above, and need every digit of their text."""
