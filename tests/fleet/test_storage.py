@@ -17,7 +17,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from creepage.core.errors import InputError
-from creepage.fleet import grading, schema, watching
+from creepage.fleet import grading, histories, schema, watching
 from creepage.fleet.clock import DAY, iso
 from creepage.fleet.errors import StorageError
 from creepage.fleet.importing import Importer
@@ -223,3 +223,13 @@ def test_mqtt_survives_restarts_of_both_sides(start_service, broker, until):
     send(4, 140, retain=True)
     until(lambda: stored() == [1.2e-4, 1.3e-4, 1.4e-4])
     assert "no number" in service.items("/rejections")[0]["cause"]
+
+
+def test_long_histories_are_graded_a_few_at_a_time(service, monkeypatch):
+    for name, days in {"a": 4, "b": 4, "c": 25, "d": 0}.items():
+        service.api.post("/assets", json={"id": name, "kind": "arrester"})
+        values = {"resistive_current": 1e-4}
+        sent = [{"time": f"2024-01-{day + 1:02}", "values": values} for day in range(days)]
+        service.api.post(f"/assets/{name}/readings", json=sent)
+    monkeypatch.setattr(histories, "_READINGS_AT_ONCE", 10)
+    assert list(histories.portions(service.store, [*"abcd"])) == [["a", "b"], ["c", "d"]]

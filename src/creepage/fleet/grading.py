@@ -13,7 +13,7 @@ from creepage.core.grade import Grade, urgency
 from creepage.core.profile import HistoryRules
 from creepage.fleet.alarms import follow_assessments
 from creepage.fleet.clock import iso, now
-from creepage.fleet.histories import Member, load_histories
+from creepage.fleet.histories import Member, load_histories, portions
 from creepage.fleet.learning import learned_tables
 from creepage.fleet.recordings import DIAGNOSED
 from creepage.fleet.register import begin_grading
@@ -22,7 +22,6 @@ from creepage.fleet.standing import stale_from, standing_finding, work_on
 from creepage.fleet.store import Store
 from creepage.io.history import history_rules
 
-_GROUPS_AT_ONCE = 200
 _IS_DUE = assets.c.due <= sa.bindparam("by")
 _ANY_DUE = sa.select(assets.c.sisters).where(_IS_DUE).limit(1)
 _SAVE = (
@@ -45,8 +44,8 @@ def refresh(store: Store, group: str | None = None) -> None:
         return
     due = sa.select(assets.c.sisters).where(_IS_DUE).distinct()
     waiting = [group] if group else sorted(row.sisters for row in store.rows(due, by=started))
-    for start in range(0, len(waiting), _GROUPS_AT_ONCE):
-        still = due.where(assets.c.sisters.in_(waiting[start : start + _GROUPS_AT_ONCE]))
+    for part in portions(store, waiting):
+        still = due.where(assets.c.sisters.in_(part))
         with store.grading:
             if groups := [row.sisters for row in store.rows(still, by=started)]:
                 _grade(store, groups)

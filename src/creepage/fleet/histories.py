@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
@@ -17,15 +17,22 @@ from creepage.core.history import HUMIDITY, RAIN, History
 from creepage.core.profile import HistoryRules
 from creepage.fleet.clock import DAY
 from creepage.fleet.readings import REPLACED
-from creepage.fleet.register import DESCRIPTION
+from creepage.fleet.register import DESCRIPTION, parts
 from creepage.fleet.schema import assets, outcomes, readings
 from creepage.fleet.store import Store
 from creepage.io.history import history_rules
 
+_GROUPS_AT_ONCE, _READINGS_AT_ONCE = 200, 200_000
 _KEYS: Any = sa.bindparam("keys", expanding=True)
 _MEMBERS = sa.select(*DESCRIPTION, assets.c.changes).where(assets.c.sisters.in_(_KEYS))
 _READINGS = (
     sa.select(readings).where(readings.c.asset.in_(_KEYS)).order_by(*readings.primary_key.columns)
+)
+_COUNTS = (
+    sa.select(assets.c.sisters, sa.func.count())
+    .join(readings)
+    .where(assets.c.sisters.in_(_KEYS))
+    .group_by(assets.c.sisters)
 )
 _OUTCOMES = sa.select(outcomes).where(outcomes.c.asset.in_(_KEYS)).order_by(outcomes.c.time)
 
@@ -36,6 +43,15 @@ class Member:
     times: NDArray[np.int64]
     bodies: list[dict[str, float]]
     outcomes: list[Any]
+
+
+def portions(store: Store, groups: Sequence[str]) -> Iterator[Sequence[str]]:
+    """So many groups at a time that memory does not grow with the fleet's years of readings."""
+    for part in parts(groups, _GROUPS_AT_ONCE):
+        counts = dict(store.rows(_COUNTS, keys=part)) if len(part) > 1 else {}
+        so_far = np.cumsum([counts.get(group, 0) for group in part]) // _READINGS_AT_ONCE
+        edges = [0, *np.flatnonzero(np.diff(so_far)) + 1, len(part)]
+        yield from (part[start:stop] for start, stop in pairwise(edges))
 
 
 def load_histories(store: Store, groups: Sequence[str]) -> Iterator[tuple[list[Member], History]]:

@@ -15,8 +15,8 @@ from creepage.core.learned import Learned
 from creepage.core.version import __version__
 from creepage.fleet.clock import iso, parse_time
 from creepage.fleet.fields import NewOutcome
-from creepage.fleet.histories import load_histories
-from creepage.fleet.register import parts, touch_kind
+from creepage.fleet.histories import load_histories, portions
+from creepage.fleet.register import touch_kind
 from creepage.fleet.schema import assets, outcomes, settings
 from creepage.fleet.store import Store, record
 from creepage.io.history import history_rules
@@ -78,7 +78,7 @@ def _learn(store: Store, kind: str, groups: Sequence[str]) -> Learned | None:
     simulated = not store.rows(sa.select(assets.c.key).filter_by(kind=kind, simulated=0).limit(1))
     confirmed = [
         outcome
-        for part in parts(groups, 300)
+        for part in portions(store, groups)
         for _, history in load_histories(store, part)
         # Simulated outcomes never teach a fleet that has real assets.
         if history.simulated == simulated
