@@ -11,7 +11,7 @@ from creepage.assess.future import leaps_ahead, worse_of_both
 from creepage.assess.learning import PRIOR_WEIGHT, learn
 from creepage.assess.outcomes import confirmed_outcomes, fingerprint
 from creepage.assess.tracks import Tracked, track_history
-from creepage.core.assessment import Assessment, AssessOptions, by_risk
+from creepage.core.assessment import INSPECTED_WORSE, Assessment, AssessOptions, by_risk
 from creepage.core.errors import InputError, UsageError
 from creepage.core.history import History
 from creepage.core.learned import Learned, Outcome
@@ -102,6 +102,11 @@ def assess_histories(
     flags = Counter(flag for assessment in assessments for flag in assessment.flags)
     if found := [f"{flag} ({flags[flag]})" for flag in _ROW_FLAGS if flags[flag]]:
         notes.append(f"Assets with faulty rows, as their reasons explain: {', '.join(found)}.")
+    if worse := [a.asset for a in assessments if INSPECTED_WORSE in a.flags]:
+        notes.append(
+            f"{len(worse):,} asset(s) were worse on inspection than their place in the list shows; "
+            f"see their actions: {', '.join(worse[:10])}{' and more' * (len(worse) > 10)}."
+        )
     return WorkList(by_risk(assessments), tracked, applied, options, tuple(notes))
 
 

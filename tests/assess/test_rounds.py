@@ -2,6 +2,7 @@
 
 import pytest
 
+import creepage
 from creepage.assessment import assess_table
 
 HEAD = "asset,time,resistive_current (uA)"
@@ -88,10 +89,14 @@ def test_the_next_date_follows_the_grade(graded, last, due):
 
 
 @pytest.mark.parametrize(("last", "acted_on"), [("2024-06-01", True), ("2025-06-01", False)])
-def test_a_confirmed_fault_gives_the_action_for_a_year(graded, last, acted_on):
+def test_a_confirmed_fault_gives_the_action_for_a_year(tmp_path, last, acted_on):
     text = f"{HEAD},outcome\nX,2023-03-01,100,\nX,2024-03-01,101,D\nX,{last},99,\n"
-    found = graded(text)["X"]
-    assert found.grade == "A" and "inspected" in found.flags
+    (path := tmp_path / "readings.csv").write_text(text)
+    work = creepage.assess_table(path)
+    (found,) = work.assessments
+    assert found.grade == "A"
+    assert ("inspected_worse" if acted_on else "inspected") in found.flags
+    assert any(note.endswith("actions: X.") for note in work.notes) is acted_on
     assert ("outage" in found.action) is acted_on is (found.next_date == "2024-03-08")
 
 

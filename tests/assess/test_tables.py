@@ -19,7 +19,7 @@ def test_order_changes_nothing_and_is_reported(fleet, table):
     readings = fleet.readings.head(1800)
     clean, shuffled = (assess_table(table(r)) for r in (readings, readings.sample(frac=1)))
     assert shuffled.assessments == clean.assessments
-    assert clean.notes == ()
+    assert [note for note in clean.notes if "on inspection" not in note] == []
     assert "out of order" in shuffled.notes[0]
 
 

@@ -16,7 +16,7 @@ from creepage.assess.states import States, states_at
 from creepage.assess.timeline import DAY_S, tally
 from creepage.assess.tracks import Tracked
 from creepage.assess.wording import label
-from creepage.core.assessment import Assessment, Scores
+from creepage.core.assessment import INSPECTED_WORSE, Assessment, Scores
 from creepage.core.finding import Obstacle
 from creepage.core.grade import Grade
 from creepage.core.history import FAILED
@@ -89,20 +89,13 @@ def assess_assets(
                 "failure_mode": mode,
             }
         remarks += notes[index]
-        acted_on, since = (
-            verdict["grade"],
-            None if case is None or not history.dated else dates[case],
-        )
-        last_reading = since
-        if found := inspected.get(index):
-            worse = found.stands and found.grade > (acted_on or Grade.A)
-            remarks.insert(0 if worse else len(remarks), found.remark)
-            if worse:
-                acted_on, since, verdict["action"] = (
-                    found.grade,
-                    found.on,
-                    rules.actions[found.grade],
-                )
+        last_reading = None if case is None or not history.dated else dates[case]
+        acted_on, since, found = verdict["grade"], last_reading, inspected.get(index)
+        if found and found.stands and found.grade > (acted_on or Grade.A):
+            remarks.insert(0, found.remark._replace(flag=INSPECTED_WORSE))
+            acted_on, since, verdict["action"] = found.grade, found.on, rules.actions[found.grade]
+        elif found:
+            remarks.append(found.remark)
         assessments.append(
             Assessment(
                 asset=asset,

@@ -8,6 +8,8 @@ from creepage.core.errors import UsageError
 from creepage.core.grade import Grade, urgency
 from creepage.core.options import Options, option
 
+INSPECTED_WORSE = "inspected_worse"
+
 
 @dataclass(frozen=True, kw_only=True)
 class AssessOptions(Options):
