@@ -283,3 +283,15 @@ def test_mat_with_an_unknown_element_type(tmp_path):
     path.write_bytes(content)
     with pytest.raises(InputError, match="not a sound MAT file"):
         creepage.read(path)
+
+
+@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "FLAC"])
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_counts_are_unpacked_exactly_as_soundfile_does(tmp_path, container, subtype, channels):
+    values = np.random.default_rng(0).uniform(-1.2, 1.2, (1001, channels)).clip(-1, 1)
+    soundfile.write(path := tmp_path / "a.wav", values, 8000, subtype, format=container)
+    expected = soundfile.read(path, dtype="float32", always_2d=True)[0].T
+    for channel, own in zip(creepage.read(path).channels, expected, strict=True):
+        np.testing.assert_array_equal(channel.values, own)
+        np.testing.assert_array_equal(channel.samples.read(700, 2000), own[700:])

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Recording
-from creepage.core.samples import Floats
+from creepage.core.samples import Floats, Samples
 from creepage.core.units import FULL_SCALE
-from creepage.io.lazy import Matrix, MatrixColumn, OpenFile
+from creepage.io.lazy import Matrix, MatrixColumn, OpenFile, RawArray
 from creepage.io.settings import simulated_flag
 
 _BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
@@ -61,6 +61,30 @@ class _Fractions:
         return np.multiply(values, 2.0**-15, out=values)
 
 
+@dataclass(frozen=True)
+class _Packed:
+    """One channel of a 24-bit WAV file, which soundfile unpacks several times more slowly."""
+
+    frames: RawArray
+    """Bytes, from the one before the first frame."""
+    length: int
+    channels: int
+    index: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def read(self, start: int, stop: int) -> Floats:
+        width, count = 3 * self.channels, max(0, min(stop, self.length) - start)
+        if not count:
+            return np.empty(0, np.float32)
+        data = self.frames[start * width : (start + count) * width + 1]
+        # A sample and the byte before it make a word, whose shift drops that byte.
+        words = np.ndarray(count, "<i4", data, 3 * self.index, (width,))
+        values = (words >> 8).astype(np.float32)
+        return np.multiply(values, 2.0**-23, out=values)
+
+
 class _Unsized(io.BufferedReader):
     """A WAV file in which a data size of zero reads as "up to the end"."""
 
@@ -83,6 +107,7 @@ class _Riff:
     """What soundfile does not tell of a WAV file."""
 
     promised_bytes: int = 0
+    data_at: int = 0
     unwritten_size_at: int | None = None
     frame_bytes: int = 0
     tags: dict[bytes, bytes] = field(default_factory=dict)
@@ -113,14 +138,23 @@ def read_audio(path: Path, options: ReadOptions) -> Recording:
     limits = (-1.0, highest) if highest else _float_range(matrix)
     return Recording(
         channels=tuple(
-            Channel(None, FULL_SCALE, _Fractions(c) if sound.subtype == "PCM_16" else c, limits)
-            for c in (MatrixColumn(matrix, index) for index in range(sound.channels))
+            Channel(None, FULL_SCALE, c, limits) for c in _columns(path, riff, sound, matrix)
         ),
         rate_hz=rate_hz,
         format=sound.format,
         flags=flags | simulated_flag(texts),
         notes=(f"{sound.subtype_info}; values are fractions of full scale.", *notes),
     )
+
+
+def _columns(path: Path, riff: _Riff, sound: soundfile.SoundFile, matrix: Matrix) -> list[Samples]:
+    length, count = matrix.shape
+    if sound.subtype == "PCM_24" and riff.data_at and riff.frame_bytes == 3 * count:
+        size = length * riff.frame_bytes + 1
+        frames = RawArray(OpenFile(path), riff.data_at - 1, np.dtype(np.uint8), (size,))
+        return [_Packed(frames, length, count, index) for index in range(count)]
+    columns = (MatrixColumn(matrix, index) for index in range(count))
+    return [_Fractions(column) if sound.subtype == "PCM_16" else column for column in columns]
 
 
 def _float_range(matrix: Matrix) -> tuple[float, float] | None:
@@ -141,7 +175,7 @@ def _scan_riff(path: Path) -> _Riff:
         name, size = struct.unpack("<4sI", header)
         start = stream.tell()
         if name == b"data":
-            large = riff.tags.get(b"ds64")
+            large, riff.data_at = riff.tags.get(b"ds64"), riff.data_at or start
             size = int.from_bytes(large[8:16], "little") if large else size
             # A stream of unknown length is written with the largest size.
             riff.promised_bytes = 0 if size == 0xFFFFFFFF else size
