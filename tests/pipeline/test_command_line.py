@@ -102,3 +102,11 @@ def test_a_forgotten_output_name_does_not_cost_the_first_recording(cli, tmp_path
     assert first.read_bytes() == before
     again = ("diagnose", "leakage", second, "--csv", tmp_path / "findings.csv")
     assert cli(*again).code == cli(*again).code == 0
+
+
+@pytest.mark.parametrize("text", ["source,charge (pC)\n1,20\n", "asset,grade,note\nT1,B,mine\n"])
+def test_a_users_table_that_begins_like_ours_is_kept(cli, tmp_path, text):
+    (own := tmp_path / "own.csv").write_text(text)
+    recording = simulator("leakage").save(tmp_path / "a", "healthy", 0)
+    assert cli("diagnose", "leakage", recording, "--csv", own).code == 2
+    assert own.read_text() == text

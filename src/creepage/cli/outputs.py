@@ -9,7 +9,8 @@ from typing import Any
 from creepage.core.errors import UsageError
 
 _OUTPUTS = ("csv", "report", "out")
-_OUR_TABLE = re.compile(rb'(\xef\xbb\xbf)?"?(source|recipe|asset"?[,;]"?grade)"?[,;]')
+_OUR_TABLE = re.compile(rb'\xef\xbb\xbf"(source","(method|label|flags)|recipe|asset","grade)",')
+"""How `write_csv` begins each of our tables. One that a spreadsheet saved again may hold edits."""
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
