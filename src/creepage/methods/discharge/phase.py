@@ -132,8 +132,13 @@ def _is_regular(train: PulseTrain, locked: bool) -> bool:
         return _evenly_spaced(train, 0.05, 0.7)
     assert train.phases_deg is not None
     # A list's times may be mere row numbers, which say nothing beside its phases.
-    even = train.mains_hz and _evenly_spaced(train, 0.003, 0.95)
+    even = train.mains_hz and _clocked(train)
     return bool(even) or _in_lines(train.phases_deg)
+
+
+def _clocked(train: PulseTrain) -> bool:
+    """As evenly spaced as a calibrator's pulses."""
+    return _evenly_spaced(train, 0.003, 0.95)
 
 
 def _evenly_spaced(train: PulseTrain, tolerance: float, least_share: float) -> bool:
@@ -165,10 +170,7 @@ def _from_rhythm(train: PulseTrain, nominal_hz: float | None) -> list[Mains]:
     too_short = train.duration_s * search.centre_hz < 4
     if nominal_hz == 0 or len(train) < LEAST_PULSES or too_short or length > _MOST_BINS:
         return []
-    if (
-        _evenly_spaced(train, 0.003, 0.95)
-        and np.median(np.diff(train.times_s)) > 1 / search.range_hz[0]
-    ):
+    if _clocked(train) and np.median(np.diff(train.times_s)) > 1 / search.range_hz[0]:
         # A slow calibrator has a harmonic at almost any frequency.
         return []
     bins = np.rint(train.times_s * rate_hz).astype(np.int64)
