@@ -1,6 +1,7 @@
 """Both networks against eager PyTorch on one thread: answering, and training."""
 
 import time
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,8 +14,8 @@ from creepage.learn.holdout import plan_holdout
 from creepage.learn.learner import fit_features
 from creepage.learn.networks import loop
 from creepage.learn.networks.architectures import build
+from creepage.learn.networks.compacting import compact_if_as_good
 from creepage.learn.networks.export import to_onnx
-from creepage.learn.networks.fitting import quantised_if_as_good
 from creepage.learn.networks.runtime import network_of
 from creepage.learn.networks.settings import Schedule
 from creepage.learn.recipes import NAMED
@@ -22,6 +23,16 @@ from creepage.learn.windows import fit_to_data, gather_rows
 from creepage.simulate import write_dataset
 
 PEER_LIMIT_S = 90
+
+
+@dataclass
+class Data:
+    learning: loop.Examples
+    validation: loop.Examples
+    owners: np.ndarray
+    """Of the validation windows."""
+    fresh: loop.Examples
+    """Of other specimens, which neither training nor its check has seen."""
 
 
 def run(folder, scale):
@@ -35,9 +46,10 @@ def run(folder, scale):
 
 
 def _leakage(folder, scale):
-    write_dataset("disc-string", folder, specimens=max(1, round(2 * scale)))
+    _simulate("disc-string", folder, max(1, round(2 * scale)), scale)
     recipe = NAMED["cnn-bilstm-se"]
-    learning, validation = _examples(folder, recipe)
+    data = _data(folder, recipe)
+    learning, validation = data.learning, data.validation
     schedule = Schedule(epochs=max(1, round(Schedule().epochs * scale)))
     loop.fit(recipe.classifier, Schedule(epochs=1), 0, validation, validation)  # Loads the rest.
     times = [time.perf_counter()]
@@ -49,7 +61,7 @@ def _leakage(folder, scale):
         validation,
         on_epoch=lambda: times.append(time.perf_counter()),
     )
-    yield from _inference(recipe.name, fitted.network, learning, validation, goal=4)
+    yield from _inference(recipe.name, fitted.network, data, goal=4)
     target = fitted.curves[fitted.kept_epoch - 1, 2]
     peer_s, epochs, best = _papers_schedule(learning, validation, target, PEER_LIMIT_S * scale)
     peer = f"the paper's schedule in eager PyTorch, {epochs} epochs"
@@ -62,38 +74,56 @@ def _leakage(folder, scale):
 
 
 def _fibre(folder, scale):
-    """On the paper's input, every sample of five cycles, which both sides get."""
-    write_dataset("stator-bar", folder, specimens=3)
-    recipe = NAMED["transformer-cnn-lstm-paper"]
-    learning, validation = _examples(folder, recipe)
-    schedule = Schedule(epochs=max(1, round(10 * scale)))
-    network = loop.fit(recipe.classifier, schedule, 0, learning, validation).network
-    yield from _inference(recipe.name, network, learning, validation, goal=2)
+    """By default, and on the paper's input, which is every sample of five cycles."""
+    _simulate("stator-bar", folder, 3, scale)
+    for name in ("transformer-cnn-lstm", "transformer-cnn-lstm-paper"):
+        recipe = NAMED[name]
+        data = _data(folder, recipe)
+        schedule = Schedule(**recipe.options, epochs=max(1, round(20 * scale)))
+        network = loop.fit(recipe.classifier, schedule, 0, data.learning, data.validation).network
+        yield from _inference(name, network, data, goal=2)
 
 
-def _examples(folder, recipe):
-    holdout = plan_holdout(audit_dataset(load_dataset(folder)), seed=0)
+def _simulate(simulator, folder, specimens, scale):
+    write_dataset(simulator, folder / "known", specimens=specimens)
+    write_dataset(simulator, folder / "fresh", specimens=max(specimens, round(8 * scale)), seed=9)
+
+
+def _data(folder, recipe):
+    holdout, other = (
+        plan_holdout(audit_dataset(load_dataset(folder / part)), seed=0)
+        for part in ("known", "fresh")
+    )
     recipe = fit_to_data(recipe, holdout)
-    rows = gather_rows(holdout, [recipe], 1, lambda: None)[recipe.windows_key]
-    aside = holdout.folds[rows.owners] == 0
+    rows, fresh = (
+        gather_rows(own, [recipe], 1, lambda: None)[recipe.windows_key] for own in (holdout, other)
+    )
     features = fit_features(recipe, rows.of(holdout.folds != 0), seed=0)[0]
-    labels = holdout.labels[rows.owners]
-    examples = loop.Examples(features(rows).values, labels, 1 / np.bincount(labels)[labels])
-    return examples.of(~aside), examples.of(aside)
+
+    def examples(windows, labels):
+        own = labels[windows.owners]
+        return loop.Examples(features(windows).values, own, 1 / np.bincount(own)[own])
+
+    known, aside = examples(rows, holdout.labels), holdout.folds[rows.owners] == 0
+    return Data(
+        known.of(~aside), known.of(aside), rows.owners[aside], examples(fresh, other.labels)
+    )
 
 
-def _inference(name, network, learning, validation, goal):
-    """Quantised only if it passes the check that `train` applies."""
-    model = to_onnx(network, learning.rows.shape[1])
-    smaller = quantised_if_as_good(model, learning.rows, validation)
-    scorer, rows = network_of(smaller or model), learning.rows[:32]
+def _inference(name, network, data, goal):
+    """In the form that `train` would store."""
+    compact = compact_if_as_good(network, data.learning.rows, data.validation, data.owners)
+    fresh, rows = data.fresh, data.fresh.rows[:32]
+    scorer = network_of(compact.model if compact else to_onnx(network, rows.shape[1]))
+    ours, theirs = scorer.scores(fresh.rows), loop.answers(network, fresh.rows)
+    work = f"{name} in {'int8' if compact else 'float'}, {fresh.accuracy(ours):.2%} right"
+    peer = f"eager PyTorch, {fresh.accuracy(theirs):.2%} of {len(fresh.rows)} fresh windows"
     for size, how in ((1, "one at a time"), (16, "16 at a time")):
         batches = [rows[start : start + size] for start in range(0, len(rows), size)]
-        ours_s = best_time(partial(_each, scorer.scores, batches))
+        ours_s = best_time(partial(_each, scorer.scores, batches), 10)
         with torch.inference_mode():
-            peer_s = best_time(partial(_each, network, [*map(torch.from_numpy, batches)]))
-        work = f"{name} in {'int8' if smaller else 'float'}, {len(rows)} windows, {how}"
-        yield Result(work, ours_s, "eager PyTorch", peer_s, goal)
+            peer_s = best_time(partial(_each, network, [*map(torch.from_numpy, batches)]), 10)
+        yield Result(f"{work}; {len(rows)} windows, {how}", ours_s, peer, peer_s, goal)
 
 
 def _each(function, batches):

@@ -138,7 +138,7 @@ def test_a_cut_or_foreign_file_is_refused(cli, dataset, model_path, tmp_path):
         assert "not a Creepage model" in cli("predict", path, dataset).stderr
 
 
-@pytest.mark.parametrize("recipe", ["descriptors", "forest", "waveform"])
+@pytest.mark.parametrize("recipe", ["descriptors", "forest", "waveform", "fibre-cnn"])
 def test_files_of_the_first_version_still_answer(make, recipe):
     model = load_model(Path(__file__).with_name("models") / f"{recipe}-1.model")
     for label, third in (("clean", 0.02), ("distorted", 0.2)):

@@ -10,7 +10,7 @@ from creepage.learn.explain.named import NamedModel
 from creepage.learn.learner import fit_features, fit_head
 from creepage.learn.networks import fitting, loop
 from creepage.learn.networks.architectures import build, parameter_count
-from creepage.learn.networks.export import quantised, to_onnx
+from creepage.learn.networks.export import to_onnx
 from creepage.learn.networks.runtime import network_of
 from creepage.learn.networks.settings import NETWORKS, Schedule
 from creepage.learn.recipes import NAMED
@@ -136,20 +136,6 @@ def test_validation_takes_a_whole_fold_and_leaves_every_class():
     folds, labels = np.array([0, 0, 0, 1, 1, 2, 2]), np.array([0, 1, 2, 0, 1, 0, 1])
     assert fitting.validation_rows(folds, labels).tolist() == (folds == 1).tolist()
     assert not fitting.validation_rows(folds[3:], labels[3:]).any()
-
-
-def test_a_network_is_quantised_only_where_accuracy_holds(monkeypatch):
-    learning, validation = examples(48, 0), examples(32, 1)
-    model = to_onnx(loop.fit("cnn_lstm", Schedule(epochs=4), 0, learning, validation).network, 64)
-    assert len(fitting.quantised_if_as_good(model, learning.rows, validation)) < len(model) / 2
-    spoilt = quantised(model, learning.rows / 100)
-    lstm_alone = quantised(model, None)
-    monkeypatch.setattr(
-        fitting, "quantised", lambda _, rows: lstm_alone if rows is None else spoilt
-    )
-    assert fitting.quantised_if_as_good(model, learning.rows, validation) == lstm_alone != model
-    monkeypatch.setattr(fitting, "quantised", lambda *_: spoilt)
-    assert fitting.quantised_if_as_good(model, learning.rows, validation) is None
 
 
 def test_both_attributions_find_a_feature_planted_in_the_networks_input():

@@ -88,6 +88,8 @@ def _particulars(found: Mapping[str, Any]) -> Iterator[str]:
             f"{'8-bit integers' if network['quantised'] else 'floats'} from epoch "
             f"{network['kept_epoch']} of {len(network['training_loss'])}, {how}."
         )
+        if network["kept_parameters"] < network["parameters"]:
+            yield f"Without those that repeat others, {network['kept_parameters']:,} are stored."
 
 
 def training_tables(card: Card) -> tuple[Table, Table]:

@@ -1,4 +1,4 @@
-"""From PyTorch to ONNX, and from there to 8-bit integers."""
+"""From PyTorch to ONNX, where the LSTMs can be put into 8-bit integers."""
 
 import io
 import logging
@@ -6,13 +6,9 @@ import tempfile
 import warnings
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from creepage.core.samples import Floats
 from creepage.learn.networks.runtime import INPUT, onnx_runtime
-
-_CALIBRATION_ROWS = 64
 
 
 def to_onnx(network: torch.nn.Module, width: int) -> bytes:
@@ -33,26 +29,11 @@ def to_onnx(network: torch.nn.Module, width: int) -> bytes:
     return stream.getvalue()
 
 
-class _Calibration:
-    def __init__(self, rows: Floats) -> None:
-        spread = rows[:: max(1, len(rows) // _CALIBRATION_ROWS)]
-        self._rows = iter(np.ascontiguousarray(spread, np.float32))
-
-    def get_next(self) -> dict[str, Floats] | None:
-        row = next(self._rows, None)
-        return None if row is None else {INPUT: row[None]}
-
-
-def quantised(model: bytes, rows: Floats | None) -> bytes:
-    """Convolutions with ranges fixed from these rows, if any; LSTMs find theirs as they run."""
+def with_integer_lstms(model: bytes) -> bytes:
+    """They find their ranges as they run."""
     onnx_runtime()
-    import onnx
-    from onnxruntime import quantization
+    from onnxruntime.quantization import quantize_dynamic
 
-    nodes = onnx.load_from_string(model).graph.node
-    kinds = [node.op_type for node in nodes]
-    # The first stage over a waveform has one channel and many samples, and is faster in floats.
-    in_floats = nodes[: kinds.index("Relu") + 1] if "MaxPool" in kinds else []
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -60,21 +41,9 @@ def quantised(model: bytes, rows: Floats | None) -> bytes:
             path = Path(folder, "network.onnx")
             path.write_bytes(model)
             # Seven-bit weights cannot overflow on processors that lack VNNI.
-            if "Conv" in kinds and rows is not None:
-                quantization.quantize_static(
-                    path,
-                    path,
-                    _Calibration(rows),
-                    op_types_to_quantize=["Conv", "Relu", "MaxPool"],
-                    nodes_to_exclude=[node.name for node in in_floats],
-                    per_channel=True,
-                    reduce_range=True,
-                    activation_type=quantization.QuantType.QUInt8,
-                )
-            if "LSTM" in kinds:
-                quantization.quantize_dynamic(
-                    path, path, op_types_to_quantize=["LSTM"], per_channel=True, reduce_range=True
-                )
+            quantize_dynamic(
+                path, path, op_types_to_quantize=["LSTM"], per_channel=True, reduce_range=True
+            )
             return path.read_bytes()
     finally:
         logging.disable(disabled)

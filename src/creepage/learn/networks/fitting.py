@@ -7,18 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
-from creepage.core.samples import Floats
 from creepage.learn.networks.architectures import parameter_count
-from creepage.learn.networks.export import quantised, to_onnx
+from creepage.learn.networks.compacting import compact_if_as_good
+from creepage.learn.networks.export import to_onnx
 from creepage.learn.networks.loop import Examples, answers, fit
 from creepage.learn.networks.runtime import network_of
 from creepage.learn.networks.settings import Schedule, Supervision
 from creepage.learn.scorers import State
 
 _SAME_CHANCES = 1e-3
-_MOST_ACCURACY_LOST = 0.005
-_MOST_MEAN_SHIFT = 0.02
-"""Of a probability. A small validation set could keep its accuracy by luck."""
 
 
 def fit_network(
@@ -39,14 +36,15 @@ def fit_network(
     exported, own = network_of(model).scores(probe), answers(fitted.network, probe)
     if not np.allclose(exported, own, rtol=0, atol=_SAME_CHANCES):
         raise InputError(f"{name} answers differently once exported; install torch 2.13.")
-    smaller = None
+    compact, parameters = None, parameter_count(fitted.network)
     if schedule.quantise and supervision.final and aside.any():
-        smaller = quantised_if_as_good(model, learning.rows, validation)
-    return network_of(smaller or model).state | {
+        compact = compact_if_as_good(fitted.network, learning.rows, validation, owners[aside])
+    return network_of(compact.model if compact else model).state | {
         "curves": fitted.curves,
         "kept_epoch": np.array(fitted.kept_epoch),
-        "parameters": np.array(parameter_count(fitted.network)),
-        "quantised": np.array(smaller is not None),
+        "parameters": np.array(parameters),
+        "kept_parameters": np.array(compact.parameters if compact else parameters),
+        "quantised": np.array(compact is not None),
     }
 
 
@@ -59,15 +57,3 @@ def validation_rows(folds: NDArray[np.int64], labels: NDArray[np.int64]) -> NDAr
     spare = [folds == fold for fold in present if {*labels[folds != fold]} == {*labels}]
     spare = [rows for rows in spare if len({*labels[rows]}) > 1 and len(present) > 2]
     return max(spare, key=lambda rows: len({*labels[rows]}), default=np.zeros(len(folds), bool))
-
-
-def quantised_if_as_good(model: bytes, rows: Floats, validation: Examples) -> bytes | None:
-    """Where the convolutions lose too much, the LSTMs alone may not."""
-    before = network_of(model).scores(validation.rows)
-    for smaller in (quantised(model, calibration) for calibration in (rows, None)):
-        after = network_of(smaller).scores(validation.rows)
-        lost = validation.accuracy(before) - validation.accuracy(after)
-        shift = np.abs(after - before).max(axis=1).mean()
-        if smaller != model and lost <= _MOST_ACCURACY_LOST and shift <= _MOST_MEAN_SHIFT:
-            return smaller
-    return None

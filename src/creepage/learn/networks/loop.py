@@ -19,7 +19,7 @@ from creepage.core.errors import CreepageError, InputError
 from creepage.core.samples import Floats
 from creepage.core.version import __version__
 from creepage.io.output import replacing
-from creepage.learn.networks.architectures import build
+from creepage.learn.networks.architectures import Architecture, build
 from creepage.learn.networks.settings import Schedule
 
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
@@ -48,7 +48,7 @@ class Examples:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    network: nn.Module
+    network: Architecture
     curves: Floats
     """A row per epoch: training loss, then validation loss and accuracy where there are any."""
     kept_epoch: int
@@ -66,7 +66,7 @@ def fit(
     """The network at its best epoch, or at its last where `validation` is empty."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     path = checkpoints and checkpoints / _file_name(name, schedule, seed, learning, validation)
-    with _isolated():
+    with isolated():
         torch.manual_seed(seed)
         network = build(name, int(learning.labels.max()) + 1).to(device)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -144,7 +144,7 @@ def _precision(device: torch.device, bfloat16: bool) -> torch.autocast:
 
 
 @contextmanager
-def _isolated() -> Iterator[None]:
+def isolated() -> Iterator[None]:
     """One thread, so that results do not depend on `jobs`; the caller's random state is kept."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -35,7 +35,10 @@ class Network(Scorer):
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         return runtime.InferenceSession(
-            self.state["model"].tobytes(), options, providers=["CPUExecutionProvider"]
+            self.state["model"].tobytes(),
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # Slower than its two parts.
         )
 
     def scores(self, features: Floats) -> Floats:
@@ -52,5 +55,6 @@ def network_of(model: bytes) -> Network:
 def learning_record(state: State) -> dict[str, Any]:
     """How a network's training went, as plain JSON values."""
     names = ("training_loss", "validation_loss", "validation_accuracy")
-    record = {name: state[name].item() for name in ("parameters", "kept_epoch", "quantised")}
+    single = ("parameters", "kept_parameters", "kept_epoch", "quantised")
+    record = {name: state[name].item() for name in single}
     return record | dict(zip(names, state["curves"].round(4).T.tolist(), strict=False))
