@@ -152,6 +152,24 @@ def test_a_fault_that_only_an_inspection_found_ranks_until_replacement(start_ser
         assert listed["work"]["state"] == state and words in listed["work"]["summary"]
 
 
+def test_a_wrongly_dated_outcome_hides_no_fault_and_can_be_removed(service, cli, tmp_path):
+    def state():
+        return service.items("/assets", search="misdated")[0]["work"]["state"]
+
+    table, route = tmp_path / "round.csv", "/assets/misdated/outcomes"
+    rows = "misdated,2020-01-01,100,\nmisdated,2020-06-01,101,\nmisdated,2120-07-01,100,A\n"
+    table.write_text(f"asset,time,resistive_current (uA),outcome\n{rows}")
+    assert cli("fleet", "import", table, "--data", service.folder).code == 0
+    refused = service.api.post(route, json={"time": "2120-06-02", "grade": "E", "replaced": True})
+    assert refused.status_code == 422 and "in the future" in refused.text
+    service.api.post(route, json={"time": "2020-06-02", "grade": "E", "note": "split housing"})
+    assert state() == "E"
+    times = ("2020-06-02", "2020-06-02", "2120-07-01")
+    removed = [service.api.delete(route, params={"time": time}).json()["removed"] for time in times]
+    assert removed == [1, 0, 1] and state() in ("A", "stale")
+    assert any("E; split housing" in change["what"] for change in service.items("/changes"))
+
+
 def test_a_wrong_recording_is_removed_with_its_alarm(service):
     service.add("mixed up", "insulator")
     service.upload("mixed up", {"file": sine_csv(1)})

@@ -14,6 +14,11 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+def horizon() -> int:
+    """A later time is wrong in every time zone."""
+    return now() + DAY
+
+
 def parse_time(text: str) -> int:
     """A time without an offset is UTC, as in a table."""
     try:

@@ -11,12 +11,13 @@ from creepage.assess.learning import learn
 from creepage.assess.outcomes import confirmed_outcomes, fingerprint
 from creepage.assess.tracks import track_history
 from creepage.core.assessment import AssessOptions
+from creepage.core.errors import InputError
 from creepage.core.learned import Learned
 from creepage.core.version import __version__
-from creepage.fleet.clock import iso, parse_time
+from creepage.fleet.clock import horizon, iso, parse_time
 from creepage.fleet.fields import NewOutcome
 from creepage.fleet.histories import load_histories, portions
-from creepage.fleet.register import touch_kind
+from creepage.fleet.register import Asset, touch_kind
 from creepage.fleet.schema import assets, outcomes, settings
 from creepage.fleet.store import Store, record
 from creepage.io.history import history_rules
@@ -43,6 +44,25 @@ def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who
     for kind in set(kinds):
         _start_over(db, kind)
     return len(kinds)
+
+
+def add_outcome(store: Store, asset: Asset, outcome: NewOutcome, who: str) -> int:
+    """A replacement dated years ahead would set aside every reading until then."""
+    if parse_time(outcome.time) > horizon():
+        raise InputError(f"{outcome.time!r} is in the future; give the day of the inspection.")
+    with store.writing() as db:
+        return add_outcomes(db, [(asset, outcome)], who)
+
+
+def remove_outcome(store: Store, asset: Asset, time: int, who: str) -> int:
+    """The record of changes keeps what was removed."""
+    with store.writing() as db:
+        row = db.execute(_CORRECTED.returning(outcomes), {"whose": asset.key, "when": time}).first()
+        if row:
+            said = filter(None, [row.grade, row.failure_mode, row.note, "replaced" * row.replaced])
+            record(db, who, f"removed the outcome of {asset.id} at {iso(time)}: {'; '.join(said)}")
+            _start_over(db, asset.kind)
+    return int(row is not None)
 
 
 def learned_tables(store: Store, kind: str) -> dict[str, Learned] | None:

@@ -7,7 +7,7 @@ import numpy as np
 from creepage.core.assessment import Assessment
 from creepage.core.grade import Grade, urgency
 from creepage.core.profile import HistoryRules
-from creepage.fleet.clock import DAY, iso, now
+from creepage.fleet.clock import DAY, horizon, iso
 from creepage.fleet.histories import Member, outcome_ends
 from creepage.fleet.readings import REPLACED
 from creepage.report.assessments import headline
@@ -30,14 +30,17 @@ def work_on(member: Member, assessment: Assessment, finding: Any, rules: History
         work = Work(found, f"{finding.name}: {finding.summary}", finding.action, due)
     if not member.outcomes:
         return work
-    last = member.outcomes[-1]
+    # One that came in a table with a wrong clock must not hide what was found since.
+    past = sum(outcome.time <= horizon() for outcome in member.outcomes)
+    last = max(member.outcomes[max(past - 1, 0) :], key=lambda outcome: outcome.grade)
     grade, day = Grade(last.grade), iso(last.time)[:10]
     if last.replaced:
         if finding or (member.bodies and member.times[-1] > outcome_ends(last)):
             return work
         summary = f"It was replaced on {day}, and the new unit has not been read."
         return Work(None, summary, "Read it, to start its baseline.", rules.next_date(None, day))
-    heard = max([*member.times[-1:], finding.time if finding else 0])
+    times = np.append(member.times, finding.time if finding else 0)
+    heard = times[times <= horizon()].max(initial=0)
     recent = heard - last.time <= rules.history_days * DAY
     if recent and grade > (work.grade or Grade.A) and not _replaced_after(member, last.time):
         mode = f": {last.failure_mode}" * bool(last.failure_mode)
@@ -63,7 +66,7 @@ def stale_from(member: Member, diagnosed: list[Any], rules: HistoryRules) -> int
     days = sorted({row.time // DAY * DAY for row in diagnosed})
     times = np.unique(member.times) if member.bodies else np.array(days, dtype=np.int64)
     # A clock that ran ahead must not keep an asset fresh.
-    times = times[times <= _horizon()][-11:]
+    times = times[times <= horizon()][-11:]
     if not len(times):
         return None
     wait = _MISSED_INTERVALS * np.median(np.diff(times)) if len(times) > 2 else _UNKNOWN_INTERVAL
@@ -76,10 +79,5 @@ def _replaced_after(member: Member, time: int) -> bool:
 
 
 def _last_day(files: list[Any]) -> list[Any]:
-    last = {row.method: row.time for row in files if row.time <= _horizon()}
+    last = {row.method: row.time for row in files if row.time <= horizon()}
     return [row for row in files if row.time > last.get(row.method, row.time) - DAY]
-
-
-def _horizon() -> int:
-    """A later time is wrong in every time zone."""
-    return now() + DAY

@@ -13,7 +13,7 @@ def _when(time: int | str) -> str:
 
 
 environment = template_environment("creepage.fleet.web")
-environment.filters["when"] = _when
+environment.filters |= {"when": _when, "iso": iso}
 environment.globals["LABELS"] = {grade.value: f"{grade} {grade.label}" for grade in Grade} | {
     "none": "no grade",
     "stale": "stale",

@@ -14,12 +14,11 @@ from starlette.datastructures import FormData, UploadFile
 
 from creepage.core.errors import InputError
 from creepage.core.kinds import Kind
-from creepage.fleet import alarms, models, readings, recordings, schema
+from creepage.fleet import alarms, learning, models, readings, recordings, schema
 from creepage.fleet.clock import now, parse_time
 from creepage.fleet.errors import RefusedError, StorageError
 from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, Webhook, checked
 from creepage.fleet.grading import refresh
-from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset
 from creepage.fleet.web.guard import (
     API,
@@ -200,9 +199,15 @@ def original(request: Request, key: Key, caller: Reader) -> Response:
 )
 def add_outcome(request: Request, id: str, caller: Writer, body: Json) -> Any:
     """What an inspection confirmed; also `failure_mode`, `note` and `replaced`."""
-    found = require_asset(store_of(request), id), checked(NewOutcome, body)
-    with store_of(request).writing() as db:
-        return {"stored": add_outcomes(db, [found], caller.name)}
+    asset, outcome = require_asset(store := store_of(request), id), checked(NewOutcome, body)
+    return {"stored": learning.add_outcome(store, asset, outcome, caller.name)}
+
+
+@router.delete("/assets/{id:path}/outcomes")
+def remove_outcome(request: Request, id: str, caller: Admin, time: str) -> Any:
+    """Remove the wrong outcome of one time. The record of changes keeps it."""
+    asset, when = require_asset(store := store_of(request), id), parse_time(time)
+    return {"removed": learning.remove_outcome(store, asset, when, caller.name)}
 
 
 @router.get("/alarms")

@@ -12,13 +12,12 @@ from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from creepage.assess.tracks import track_history
 from creepage.core.kinds import KINDS, Kind
 from creepage.core.options import ReadOptions
-from creepage.fleet import accounts, alarms, models, recordings, schema
-from creepage.fleet.clock import iso, now
+from creepage.fleet import accounts, alarms, learning, models, recordings, schema
+from creepage.fleet.clock import iso, now, parse_time
 from creepage.fleet.fields import Acknowledgement, NewAsset, NewOutcome, NewTable, checked
 from creepage.fleet.grading import refresh
 from creepage.fleet.histories import load_histories
 from creepage.fleet.importing import import_upload
-from creepage.fleet.learning import add_outcomes
 from creepage.fleet.register import add_assets, require_asset
 from creepage.fleet.templates import environment
 from creepage.fleet.web.api import upload
@@ -183,11 +182,18 @@ async def add_recording(request: Request, caller: Writer, form: PageFiles) -> Re
 
 @router.post("/asset/outcomes")
 def add_outcome(request: Request, caller: Writer, form: PageForm) -> Response:
-    given = filled(form)
-    found = require_asset(store_of(request), given.pop("id", "")), checked(NewOutcome, given)
-    with store_of(request).writing() as db:
-        add_outcomes(db, [found], caller.name)
-    return go("/asset", id=found[0].id)
+    store, given = store_of(request), filled(form)
+    asset = require_asset(store, given.pop("id", ""))
+    learning.add_outcome(store, asset, checked(NewOutcome, given), caller.name)
+    return go("/asset", id=asset.id)
+
+
+@router.post("/admin/outcomes")
+def remove_outcome(request: Request, caller: Admin, form: PageForm) -> Response:
+    store, given = store_of(request), filled(form)
+    asset = require_asset(store, given.get("id", ""))
+    learning.remove_outcome(store, asset, parse_time(given.get("time", "")), caller.name)
+    return go("/asset", id=asset.id)
 
 
 @router.get("/recordings/{key}")
