@@ -1,8 +1,8 @@
 """The leakage network without the units that a sum of the others can stand in for.
 
-This is an interpolative decomposition (Chee, Damle and De Sa 2022): nothing is trained again, and
-a dropped unit's weights pass to the units that predict it. The last convolution and the LSTMs
-repeat themselves most, and cost most.
+This is an interpolative decomposition, as in "Model Preserving Compression for Neural Networks":
+nothing is trained again, and a dropped unit's weights pass to the units that predict it. The last
+convolution and the LSTMs repeat themselves most, and cost most.
 """
 
 import copy
