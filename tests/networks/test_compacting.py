@@ -56,7 +56,7 @@ def test_copies_of_a_unit_are_dropped_and_change_no_answer(name):
             for weights in network.excitation[2].parameters():
                 weights.copy_(weights[torch.arange(128) % 16])
     expected = loop.answers(network, noise(8, 1))
-    narrow = narrowed(network, noise(64, 0))
+    narrow = narrowed(network, noise(64, 0), 0.03)
     assert (narrow.first.hidden_size, narrow.second.hidden_size) == (16, 16)
     assert narrow.first.input_size == (16 if network.cnn else 24)
     exported = network_of(to_onnx(narrow, 96)).scores(noise(8, 1))
@@ -69,7 +69,7 @@ def test_units_that_differ_are_kept():
     with torch.no_grad():
         for weights in network.first.parameters():
             weights *= 20
-    assert narrowed(network, noise(200, 0)).first.hidden_size == 192
+    assert narrowed(network, noise(200, 0), 0.03).first.hidden_size == 192
 
 
 def test_a_large_pulse_leaves_steps_for_a_faint_channel():

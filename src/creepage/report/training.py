@@ -89,7 +89,7 @@ def _particulars(found: Mapping[str, Any]) -> Iterator[str]:
             f"{network['kept_epoch']} of {len(network['training_loss'])}, {how}."
         )
         if network["kept_parameters"] < network["parameters"]:
-            yield f"Without those that repeat others, {network['kept_parameters']:,} are stored."
+            yield f"The stored copy needs only {network['kept_parameters']:,}."
 
 
 def training_tables(card: Card) -> tuple[Table, Table]:

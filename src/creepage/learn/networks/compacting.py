@@ -16,6 +16,7 @@ from creepage.learn.networks.narrowing import narrowed
 from creepage.learn.networks.runtime import network_of
 from creepage.learn.windows import Rows
 
+_NARROWING_ERRORS = (0.03, 0.015)
 _MOST_ACCURACY_LOST = 0.005
 _MOST_MEAN_SHIFT, _MOST_SHIFT = 0.01, 0.2
 """Of a window's probabilities. A few recordings could keep their accuracy by luck."""
@@ -56,7 +57,7 @@ def _forms(network: Architecture, rows: Floats) -> Iterator[Architecture]:
     recurrent = any(isinstance(layer, nn.LSTM) for layer in network.children())
     widths = [network]
     if recurrent and isinstance(network, LeakageNetwork):
-        widths.insert(0, narrowed(network, rows))
+        widths[:0] = (narrowed(network, rows, error) for error in _NARROWING_ERRORS)
     if network.cnn is not None:
         yield from (with_integer_convolutions(own, rows) for own in widths)
     if recurrent:

@@ -15,16 +15,17 @@ from creepage.core.samples import Floats
 from creepage.learn.networks.architectures import LeakageNetwork, bilstm_layer, stages
 from creepage.learn.networks.watching import summed
 
-_MOST_ERROR = 0.03
-"""In what a layer's units add to the layers that read them, as a share of its RMS."""
 _LANES = 16
 """Units are computed this many at a time."""
 _DIRECTIONS = ("l0", "l0_reverse")
 
 
 @torch.no_grad()
-def narrowed(network: LeakageNetwork, rows: Floats) -> LeakageNetwork:
-    """A copy of one that has LSTMs, which answers much the same on rows like these."""
+def narrowed(network: LeakageNetwork, rows: Floats, error: float) -> LeakageNetwork:
+    """A copy of one that has LSTMs, which answers much the same on rows like these.
+
+    `error` is allowed in what each layer adds to those that read it, as a share of its RMS.
+    """
     narrow: Any = copy.deepcopy(network)
     first, second, gate, dense = narrow.first, narrow.second, narrow.excitation, narrow.dense[1]
     given = summed(narrow, rows, filter(None, [gate, first]), lambda _, x, __: _products(x))
@@ -32,22 +33,21 @@ def narrowed(network: LeakageNetwork, rows: Floats) -> LeakageNetwork:
     from_channels = torch.eye(first.input_size)
     if narrow.cnn is not None:
         narrow.cnn = stages(narrow.cnn)
-        kept = _telling(given[first], _input_weights(first))
+        kept = _telling(given[first], _input_weights(first), error)
         _keep_outputs(narrow.cnn[-1][0], kept)
         from_channels = _interpolation(given[first], kept)
         if gate is not None:
             _feed(gate[0], _interpolation(given[gate], kept))
             _keep_outputs(gate[2], kept)
-    narrow.first, from_first = _bilstm(
-        first, from_channels, answered[first], _input_weights(second)
-    )
-    narrow.second, from_second = _bilstm(second, from_first, answered[second], dense.weight)
+    readers = _input_weights(second)
+    narrow.first, from_first = _bilstm(first, from_channels, answered[first], readers, error)
+    narrow.second, from_second = _bilstm(second, from_first, answered[second], dense.weight, error)
     _feed(dense, from_second)
     return narrow.eval()
 
 
 def _bilstm(
-    lstm: nn.LSTM, from_inputs: Tensor, products: Tensor, readers: Tensor
+    lstm: nn.LSTM, from_inputs: Tensor, products: Tensor, readers: Tensor, error: float
 ) -> tuple[nn.LSTM, Tensor]:
     """The narrower layer, and the interpolation for the layer that reads it."""
     units, weights = lstm.hidden_size, lstm.state_dict()
@@ -55,9 +55,9 @@ def _bilstm(
         (products[own, own], torch.cat([readers[:, own], weights[f"weight_hh_{direction}"]]))
         for own, direction in zip((slice(units), slice(units, None)), _DIRECTIONS, strict=True)
     ]
-    count, from_outputs = max(len(_telling(*half)) for half in halves), []
+    count, from_outputs = max(len(_telling(*half, error)) for half in halves), []
     for direction, half in zip(_DIRECTIONS, halves, strict=True):
-        kept = _telling(*half, at_least=count)
+        kept = _telling(*half, error, at_least=count)
         from_outputs.append(_interpolation(half[0], kept))
         gates = torch.cat([kept + gate * units for gate in range(4)])
         for kind, interpolation in (("ih", from_inputs), ("hh", from_outputs[-1])):
@@ -68,11 +68,11 @@ def _bilstm(
     return narrow, torch.block_diag(*from_outputs)
 
 
-def _telling(products: Tensor, readers: Tensor, at_least: int = 1) -> Tensor:
+def _telling(products: Tensor, readers: Tensor, error: float, at_least: int = 1) -> Tensor:
     """Units chosen one by one, each explaining most of what the readers still miss."""
     kept: list[int] = []
     matters, left = _products(readers), products.clone()
-    allowed, floor = _MOST_ERROR**2 * (matters * left).sum(), 1e-9 * left.max() + 1e-30
+    allowed, floor = error**2 * (matters * left).sum(), 1e-9 * left.max() + 1e-30
     for count in range(1, len(left) + 1):
         gains = (matters @ left * left).sum(dim=0) / (left.diag() + floor)
         gains[kept] = -torch.inf
