@@ -20,7 +20,7 @@ import sys
 
 class Absent:
     def find_spec(self, name, *_):
-        if name in ("torch", "onnx"):
+        if name in ("torch", "onnx", "sklearn"):
             raise ModuleNotFoundError(name, name=name)
 
 sys.meta_path.insert(0, Absent())
@@ -57,7 +57,7 @@ def test_the_leakage_network_learns_and_reports_its_curves(trained, fixtures_cac
 
 
 @pytest.mark.parametrize("command", ["predict", "diagnose"])
-def test_prediction_needs_no_pytorch(trained, currents, command):
+def test_prediction_needs_no_pytorch_and_loads_no_scikit_learn(trained, currents, command):
     file = currents / "distorted" / "0.npy"
     line = [trained[0], file] if command == "predict" else ["leakage", file, "--model", trained[0]]
     words = map(str, [command, *line, *READING, "--json"])

@@ -1,12 +1,17 @@
 """Window features, the ROCKET family and the mode decompositions. Arrays in, arrays out."""
 
-from creepage.transforms.decomposition import Decomposition
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from creepage.transforms.empirical_modes import ceemdan, emd
 from creepage.transforms.empirical_wavelets import ewt
 from creepage.transforms.features import FEATURE_GROUPS, FEATURE_NAMES, window_features
-from creepage.transforms.minirocket import MiniRocket, MultiRocket
-from creepage.transforms.rocket import Rocket
 from creepage.transforms.variational_modes import vmd
+
+if TYPE_CHECKING:
+    from creepage.transforms.decomposition import Decomposition
+    from creepage.transforms.minirocket import MiniRocket, MultiRocket
+    from creepage.transforms.rocket import Rocket
 
 __all__ = [
     "FEATURE_GROUPS",
@@ -21,3 +26,21 @@ __all__ = [
     "vmd",
     "window_features",
 ]
+
+# Imported on first use, as scikit-learn takes a second to load.
+_ESTIMATORS = {
+    "Decomposition": "decomposition",
+    "MiniRocket": "minirocket",
+    "MultiRocket": "minirocket",
+    "Rocket": "rocket",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ESTIMATORS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_ESTIMATORS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
