@@ -1,9 +1,9 @@
 """Diagnose high-voltage insulation from the files that instruments already save."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from creepage.core.errors import CreepageError
+from creepage.core.lazy_names import on_first_use
 from creepage.core.version import __version__
 
 if TYPE_CHECKING:
@@ -28,17 +28,12 @@ __all__ = [
 
 # Imported on first use, so that `creepage --help` loads no numerical library.
 _HOMES = {
-    "Finding": "creepage.core.finding",
-    "Grade": "creepage.core.grade",
-    "Recording": "creepage.core.recording",
-    "assess_table": "creepage.assessment",
-    "diagnose": "creepage.diagnosis",
-    "diagnose_all": "creepage.diagnosis",
-    "read": "creepage.io",
+    "Finding": "core.finding",
+    "Grade": "core.grade",
+    "Recording": "core.recording",
+    "assess_table": "assessment",
+    "diagnose": "diagnosis",
+    "diagnose_all": "diagnosis",
+    "read": "io",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'creepage' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = on_first_use(__name__, _HOMES)

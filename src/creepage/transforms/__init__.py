@@ -1,8 +1,8 @@
 """Window features, the ROCKET family and the mode decompositions. Arrays in, arrays out."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from creepage.core.lazy_names import on_first_use
 from creepage.transforms.empirical_modes import ceemdan, emd
 from creepage.transforms.empirical_wavelets import ewt
 from creepage.transforms.features import FEATURE_GROUPS, FEATURE_NAMES, window_features
@@ -34,12 +34,7 @@ _ESTIMATORS = {
     "MultiRocket": "minirocket",
     "Rocket": "rocket",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _ESTIMATORS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_ESTIMATORS[name]}"), name)
+__getattr__ = on_first_use(__name__, _ESTIMATORS)
 
 
 def __dir__() -> list[str]:
