@@ -1,7 +1,8 @@
 """The fastest form of a trained network that still answers as it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, tee
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,12 +54,13 @@ def as_good(before: Floats, after: Floats, validation: Examples, owners: NDArray
 
 
 def _forms(network: Architecture, rows: Floats) -> Iterator[Architecture]:
-    """Fastest first."""
+    """Fastest first. Each is made only once those before it have failed."""
     recurrent = any(isinstance(layer, nn.LSTM) for layer in network.children())
-    widths = [network]
+    narrower: Iterable[Architecture] = ()
     if recurrent and isinstance(network, LeakageNetwork):
-        widths[:0] = (narrowed(network, rows, error) for error in _NARROWING_ERRORS)
+        narrower = (narrowed(network, rows, error) for error in _NARROWING_ERRORS)
+    widths, again = tee(chain(narrower, [network]))
     if network.cnn is not None:
         yield from (with_integer_convolutions(own, rows) for own in widths)
     if recurrent:
-        yield from widths
+        yield from again

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from creepage.core.samples import Floats
 from creepage.learn.networks.architectures import LeakageNetwork, bilstm_layer, stages
-from creepage.learn.networks.watching import summed
+from creepage.learn.networks.watching import watch
 
 _LANES = 16
 """Units are computed this many at a time."""
@@ -28,8 +28,16 @@ def narrowed(network: LeakageNetwork, rows: Floats, error: float) -> LeakageNetw
     """
     narrow: Any = copy.deepcopy(network)
     first, second, gate, dense = narrow.first, narrow.second, narrow.excitation, narrow.dense[1]
-    given = summed(narrow, rows, filter(None, [gate, first]), lambda _, x, __: _products(x))
-    answered = summed(narrow, rows, [first, second], lambda _, __, y: _products(y[0]))
+    given: dict[nn.Module, Tensor] = {}
+    answered: dict[nn.Module, Tensor] = {}
+
+    def add(layer: nn.Module, inputs: Tensor, outputs: Any) -> None:
+        if layer is not second:
+            given[layer] = _products(inputs) + given.get(layer, 0)
+        if layer is not gate:
+            answered[layer] = _products(outputs[0]) + answered.get(layer, 0)
+
+    watch(narrow, rows, filter(None, [gate, first, second]), add)
     from_channels = torch.eye(first.input_size)
     if narrow.cnn is not None:
         narrow.cnn = stages(narrow.cnn)
