@@ -17,6 +17,7 @@ from creepage.core.history import History
 from creepage.core.learned import Learned, Outcome
 from creepage.core.options import TableOptions
 from creepage.core.profile import Profile
+from creepage.core.text import listed
 from creepage.io.history import find_profile, history_rules, read_histories
 from creepage.io.learned import read_learned, write_learned
 
@@ -105,7 +106,7 @@ def assess_histories(
     if worse := [a.asset for a in assessments if INSPECTED_WORSE in a.flags]:
         notes.append(
             f"{len(worse):,} asset(s) were worse on inspection than their place in the list shows; "
-            f"see their actions: {', '.join(worse[:10])}{' and more' * (len(worse) > 10)}."
+            f"see their actions: {listed(worse, 10)}."
         )
     return WorkList(by_risk(assessments), tracked, applied, options, tuple(notes))
 

@@ -24,7 +24,7 @@ from creepage.io.history import history_rules
 
 _STATED = ("asset", "time", "grade", "failure_mode", "note", "replaced")
 _SAME = sa.select(outcomes.c.key).filter_by(**{name: sa.bindparam(name) for name in _STATED})
-_CORRECTED = outcomes.delete().filter_by(asset=sa.bindparam("whose"), time=sa.bindparam("when"))
+_DELETE = outcomes.delete().filter_by(asset=sa.bindparam("whose"), time=sa.bindparam("when"))
 
 
 def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who: str) -> int:
@@ -37,7 +37,7 @@ def add_outcomes(db: sa.Connection, found: Sequence[tuple[Any, NewOutcome]], who
         row |= {"replaced": int(outcome.replaced)}
         if db.execute(_SAME, row).first():
             continue
-        db.execute(_CORRECTED, {"whose": asset.key, "when": time})
+        db.execute(_DELETE, {"whose": asset.key, "when": time})
         db.execute(outcomes.insert(), row | {"who": who})
         record(db, who, f"confirmed {outcome.grade} for {asset.id} at {iso(time)}")
         kinds.append(asset.kind)
@@ -57,7 +57,7 @@ def add_outcome(store: Store, asset: Asset, outcome: NewOutcome, who: str) -> in
 def remove_outcome(store: Store, asset: Asset, time: int, who: str) -> int:
     """The record of changes keeps what was removed."""
     with store.writing() as db:
-        row = db.execute(_CORRECTED.returning(outcomes), {"whose": asset.key, "when": time}).first()
+        row = db.execute(_DELETE.returning(outcomes), {"whose": asset.key, "when": time}).first()
         if row:
             said = filter(None, [row.grade, row.failure_mode, row.note, "replaced" * row.replaced])
             record(db, who, f"removed the outcome of {asset.id} at {iso(time)}: {'; '.join(said)}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from creepage.core.text import printable
+from creepage.core.text import listed, printable
 from creepage.fleet.errors import RefusedError
 from creepage.fleet.fields import NewAsset
 from creepage.fleet.schema import assets
@@ -100,10 +100,6 @@ def touch_kind(db: sa.Connection, kind: str) -> None:
 def parts(items: Sequence[Any], size: int = 5000) -> Iterator[Sequence[Any]]:
     """A statement takes a limited number of values."""
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (" and more" if len(names) > 5 else "")
 
 
 def _described(row: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from creepage.core.history import FAILED, HUMIDITY, RAIN, History
 from creepage.core.kinds import KINDS
 from creepage.core.options import TableOptions
 from creepage.core.profile import HistoryRules, Profile
+from creepage.core.text import listed
 from creepage.io.history_assets import asset_names, describe_assets
 from creepage.io.history_columns import Columns
 from creepage.io.history_times import TIME_COLUMNS, read_times
@@ -166,7 +167,7 @@ def _notes(columns: Columns, whole: History, named: NDArray[np.bool_]) -> list[s
     undated = named & np.isnat(whole.time)
     for fault, mask in (("name no asset", ~named), ("have no time", undated)):
         if mask.any():
-            lines = _listed([str(line) for line in table.lines[mask][: _MOST_LISTED + 1]])
+            lines = listed([str(n) for n in table.lines[mask][: _MOST_LISTED + 1]], _MOST_LISTED)
             notes.append(f"{mask.sum()} row(s) {fault} and were left out: line {lines}.")
     rows = np.flatnonzero(named & ~undated)
     # NumPy sorts narrow integers by counting.
@@ -177,13 +178,9 @@ def _notes(columns: Columns, whole: History, named: NDArray[np.bool_]) -> list[s
         notes.append(f"{back.sum()} row(s) were out of order, and were sorted by time.")
     spellings = Counter(name.casefold() for name in whole.assets)
     if alike := sorted(f'"{name}"' for name in whole.assets if spellings[name.casefold()] > 1):
-        notes.append(f"These differ only in letter case, and count as different: {_listed(alike)}.")
+        notes.append(f"These differ only in letter case, and count as different: {listed(alike)}.")
     if whole.failure_mode is not None:
         unconfirmed = (whole.failure_mode != "") & (whole.outcome is None or whole.outcome < 0)
         if unconfirmed.any():
             notes.append(f"{unconfirmed.sum()} failure mode(s) have no outcome, and teach nothing.")
     return notes
-
-
-def _listed(texts: Sequence[str]) -> str:
-    return ", ".join(texts[:_MOST_LISTED]) + (" and more" if len(texts) > _MOST_LISTED else "")

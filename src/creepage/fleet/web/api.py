@@ -24,6 +24,7 @@ from creepage.fleet.web.guard import (
     API,
     Admin,
     Files,
+    Filters,
     Json,
     Key,
     Limit,
@@ -35,7 +36,7 @@ from creepage.fleet.web.guard import (
 )
 from creepage.fleet.web.replies import list_reply, log_reply, newest, zip_reply
 from creepage.fleet.webhook import set_webhook
-from creepage.fleet.worklist import State, page_of, result_of, work_list
+from creepage.fleet.worklist import page_of, result_of, work_list
 from creepage.methods import find_method
 
 router = APIRouter(prefix=API)
@@ -69,17 +70,13 @@ def assessment(request: Request, id: str, caller: Reader) -> Response:
 def list_assets(
     request: Request,
     caller: Reader,
+    chosen: Filters,
     sort: Literal["risk", "id"] = "risk",
     limit: Limit = 50,
     after: str = "",
-    search: str = "",
-    kind: Literal[Kind, ""] = "",
-    site: str = "",
-    state: State = "",
 ) -> Response:
     """The work list. `state` is a grade, `none`, `stale` or `alarm`."""
-    filters = {"kind": kind, "site": site, "state": state}
-    page = work_list(store_of(request), sort, limit, after, search, **filters)
+    page = work_list(store_of(request), sort, limit, after, **chosen)
     return list_reply(request, page, (row.result for row in page.rows))
 
 

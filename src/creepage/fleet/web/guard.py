@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPBearer
@@ -11,10 +11,12 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.types import Message
 
 from creepage.core.errors import InputError
+from creepage.core.kinds import Kind
 from creepage.fleet.accounts import Caller, digest_of, holder
 from creepage.fleet.errors import RefusedError
 from creepage.fleet.recordings import Upload
 from creepage.fleet.store import Store, storage_faults
+from creepage.fleet.worklist import State
 
 API = "/api/v1"
 MOST_JSON_BYTES, MOST_FORM_BYTES = 32 << 20, 64 << 10
@@ -57,6 +59,16 @@ Writer = Annotated[Caller, _needs("writer")]
 Admin = Annotated[Caller, _needs("admin")]
 Key = Annotated[int, Path(ge=1, lt=2**31)]
 Limit = Annotated[int, Query(ge=1, description="Items on a page; at most 10,000 are given.")]
+
+
+async def _filters(
+    search: str = "", kind: Literal[Kind, ""] = "", site: str = "", state: State = ""
+) -> dict[str, str]:
+    return {"search": search, "kind": kind, "site": site, "state": state}
+
+
+Filters = Annotated[dict[str, str], Depends(_filters)]
+"""Of the work list."""
 
 
 def _limited(request: Request, most: int) -> Request:

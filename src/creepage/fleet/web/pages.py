@@ -2,7 +2,7 @@
 
 import json
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
@@ -23,6 +23,7 @@ from creepage.fleet.templates import environment
 from creepage.fleet.web.api import upload
 from creepage.fleet.web.guard import (
     Admin,
+    Filters,
     Key,
     OpenForm,
     PageFiles,
@@ -37,7 +38,7 @@ from creepage.fleet.web.guard import (
 )
 from creepage.fleet.web.replies import newest, next_address
 from creepage.fleet.webhook import set_webhook
-from creepage.fleet.worklist import State, result_of, work_list, work_rows
+from creepage.fleet.worklist import result_of, work_list, work_rows
 from creepage.io.history import history_rules
 from creepage.methods import METHODS
 from creepage.report.spreadsheet import csv_text
@@ -91,18 +92,9 @@ def script(request: Request, caller: Reader) -> Response:
 
 
 @router.get("/")
-def work(
-    request: Request,
-    caller: Reader,
-    search: str = "",
-    kind: Literal[Kind, ""] = "",
-    site: str = "",
-    state: State = "",
-    after: str = "",
-) -> Response:
+def work(request: Request, caller: Reader, chosen: Filters, after: str = "") -> Response:
     store, column = store_of(request), schema.assets.c
-    chosen = {"kind": kind, "site": site, "state": state}
-    page = work_list(store, "risk", 50, after, search, **chosen)
+    page = work_list(store, "risk", 50, after, **chosen)
     tally = store.rows(
         sa.select(column.state, column.site, sa.func.count()).group_by(column.state, column.site)
     )
@@ -112,7 +104,6 @@ def work(
         "work.html",
         items=[json.loads(row.result) for row in page.rows],
         next=next_address(request, page),
-        search=search,
         chosen=chosen,
         tally=tally,
         unseen=unseen[0],
@@ -120,15 +111,8 @@ def work(
 
 
 @router.get("/work.csv")
-def work_table(
-    request: Request,
-    caller: Reader,
-    search: str = "",
-    kind: Literal[Kind, ""] = "",
-    site: str = "",
-    state: State = "",
-) -> Response:
-    rows = work_rows(store_of(request), search, kind=kind, site=site, state=state)
+def work_table(request: Request, caller: Reader, chosen: Filters) -> Response:
+    rows = work_rows(store_of(request), **chosen)
     return Response(csv_text(list(rows)), media_type="text/csv")
 
 
