@@ -48,10 +48,7 @@ def test_plain_faults_are_found(fleets):
     plain = fleets[fleets.state == "plain"]
     assert len(plain) > 200
     assert (plain.grade >= "C").mean() >= 0.95
-    # A stator that was faulty from the start can lie within the spread of sound phases.
-    missed = plain[plain.grade == "A"]
-    assert len(missed) <= 2
-    assert (missed.fleet == "stators").all() and missed.scenario.str.contains("from-start").all()
+    assert not (plain.grade == "A").any()
 
 
 def test_sound_units_are_left_alone(fleets):

@@ -21,7 +21,8 @@ def monitor(rows, graded):
         peak *= np.random.default_rng(0).normal(1, 0.02, len(peak))
         if spike_at:
             peak[spike_at] = 900
-        humidity = np.where(night, np.repeat(np.broadcast_to(humidities, len(peaks)), PER_DAY), 55)
+        humidity = np.repeat(np.broadcast_to(humidities, len(peaks)), PER_DAY)
+        humidity = np.where(night, humidity, np.minimum(humidity, 55))
         return graded(
             rows(days=1 / PER_DAY, kind="insulator", peak=peak, humidity=humidity, **more)
         )["X"]
@@ -69,12 +70,30 @@ def test_pollution_is_told_from_wetter_or_drier_nights(monitor, pollution, latel
     recent = np.arange(30) >= 24
     humidity = np.tile([86, 92, 88, 93, 85, 90], 5) + lately * recent
     peaks = np.exp(0.11 * (humidity - 90)) * np.where(recent, 1.5 * pollution, 1.5)
-    assert monitor(peaks, humidity).grade == grade
+    # Nights that barely wet it give a suspicion only.
+    assert monitor(peaks, humidity).grade == ("B" if (lately, grade) == (-6, "C") else grade)
 
 
-@pytest.mark.parametrize(("times", "grade"), [(1.8, "A"), (3, "B"), (6, "C")])
-def test_one_night_counts_as_far_as_it_passes_every_earlier_one(monitor, times, grade):
-    assert monitor([1, 1, 3] * 6 + [3 * times, 1, 1]).grade == grade
+@pytest.mark.parametrize(
+    ("lately", "grade"), [([5, 1, 1], "A"), ([18, 1, 1], "B"), ([1, 1, 18], "C"), ([9] * 3, "C")]
+)
+def test_nights_bear_each_other_out(monitor, lately, grade):
+    assert monitor([1, 1, 3] * 6 + lately).grade == grade
+
+
+def test_a_rise_stands_through_a_dry_spell(monitor):
+    humidity = [100, 80, 80] * 8 + [60, 77] * 12
+    assert monitor([1.5, 0.5, 0.5] * 7 + [16] + [0.5] * 26, humidity).grade == "C"
+
+
+def test_barely_damp_nights_do_not_dilute_the_wet_ones(monitor):
+    peaks = [1.8, 0.5, 0.5, 0.5] * 8 + [9, 0.7, 0.7, 0.7] * 3
+    assert monitor(peaks, [100, 80, 80, 80] * 11).grade == "C"
+
+
+def test_the_first_rain_on_a_string_without_a_hygrometer_is_no_fault(monitor):
+    assert monitor([0.5] * 20 + [6], np.nan).grade == "A"
+    assert monitor([0.5, 0.5, 2] * 7 + [15, 14], np.nan).grade == "C"
 
 
 def test_growing_peaks_give_a_date_to_wash_by(monitor):

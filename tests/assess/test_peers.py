@@ -72,6 +72,15 @@ def test_a_weak_sensor_does_not_condemn_its_sisters(bay):
     assert bay("qm", [[40] * 3, [400] * 3, [420] * 3], kind="stator") == "ACC"
 
 
+def test_two_phases_at_well_over_twice_the_third_earn_no_a(bay):
+    assert bay("qm", [[140] * 3, [400] * 3, [345] * 3], kind="stator") == "ABB"
+
+
+def test_a_faint_machine_that_triples_earns_no_a_and_no_alarm(bay):
+    assert bay("qm", [[6, 6, 7, 6, 18]] * 3, kind="stator") == "BBB"
+    assert bay("qm", [[2, 3, 2, 4, 9]] * 3, kind="stator") == "AAA"
+
+
 def test_a_fault_shows_on_a_cold_day_without_any_temperature(bay):
     sound = [150, 148, 152, 60]
     assert bay("resistive", [sound, [150, 151, 149, 150], sound], days=425)[1] >= "C"

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from creepage.core.grade import Grade
-from creepage.core.history import HUMIDITY
 from creepage.core.units import Unit, parse_unit
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
@@ -147,9 +146,6 @@ class Condition(Section):
     """Where it is not recorded: the usual difference half a year, and half a day, apart."""
 
 
-_HUMIDITY = Condition(unit="%", within=10)  # Ours, where a profile states none.
-
-
 class Check(Section):
     """One comparison, scored from 1 at `healthy` to 0 at `failed`, or along its `limits`."""
 
@@ -231,7 +227,7 @@ class HistoryRules(Section):
         Where the profile states none, each condition gets a slope of zero, with an uncertainty of
         half the quantity's `stable` between like visits.
         """
-        quantity, conditions = self.quantity(name), {HUMIDITY: _HUMIDITY, **self.conditions}
+        quantity, conditions = self.quantity(name), self.conditions
         unstated = {
             key: Effect(unsure=quantity.stable / 2 / condition.within)
             for key, condition in self.conditions.items()
@@ -251,7 +247,7 @@ class HistoryRules(Section):
         if unknown := set(filter(None, named)) - self.quantities.keys():
             raise ValueError(f'"{min(unknown)}" is none of the quantities')
         affected = {name for quantity in self.quantities.values() for name in quantity.effects}
-        if unknown := affected - {HUMIDITY, *self.conditions}:
+        if unknown := affected - self.conditions.keys():
             raise ValueError(f'"{min(unknown)}" is none of the conditions')
         if unknown := {name for names in self.expected for name in names} - self.checks.keys():
             raise ValueError(f'"{min(unknown)}" is none of the checks')

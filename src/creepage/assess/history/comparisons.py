@@ -4,12 +4,12 @@ In logarithms, a reading is the unit's own level, plus what its peers shared at 
 its own change, plus noise. A ratio counts only as far as it stands out of its uncertainty.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from creepage.assess.history import wetting
-from creepage.assess.history.buildup import rise_by_event
+from creepage.assess.history.buildup import Level, Pooled
 from creepage.assess.history.correction import Series
 from creepage.assess.history.peers import Peers, Visits
 from creepage.assess.history.rise import beyond_noise, rise_over_best
@@ -57,6 +57,8 @@ def compare(
     history: History, rules: HistoryRules, peers: Peers, series: Series, check: Check
 ) -> Compared:
     if check.compare in ("baseline", "earlier") and not series.quantity.difference:
+        if series.by_event:
+            return _with_earlier_events(rules, series, check)
         return _with_own_past(rules, peers, series, check)
     if check.compare == "peers":
         return _with_peers(rules, peers, series, check)
@@ -138,23 +140,19 @@ def _scaled(history: History, series: Series, check: Check, values: Values) -> V
 def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Check) -> Compared:
     """The worse of its whole change under like conditions, and its change against its peers."""
     runs, sign = series.runs, -1 if check.falling else 1
-    logs, usual = sign * np.log(np.maximum(series.values, 1e-30)), series.usual[runs.asset]
-    healthy, is_usual = abs(np.log(check.healthy)), np.arange(len(logs)) == usual
+    logs, last = sign * np.log(np.maximum(series.values, 1e-30)), runs.last[runs.asset]
+    healthy, is_last = abs(np.log(check.healthy)), runs.remaining == 0
     # A wet reading is too high for a fall to be measured from.
-    past = (np.arange(len(logs)) < usual) & ~series.rain & ~(series.wet & check.falling)
+    past = ~is_last & ~series.rain & ~(series.wet & check.falling)
     days = _LATE * check.days if check.compare == "earlier" else np.inf
-    past &= series.seconds[usual] - series.seconds <= days * DAY_S
+    past &= series.seconds[last] - series.seconds <= days * DAY_S
 
     # Most units never leave the healthy range, and one earlier reading then serves as well as all.
-    room = series.reach() + runs.highest(np.where(series.wet & ~is_usual, np.nan, logs))
-    moved = (room + runs.highest(np.where(past, -logs, np.nan)) > healthy)[runs.asset]
-    if series.by_event and not check.falling:
-        whole, shown = rise_by_event(series, rules, days)
-        series = replace(series, standing=series.standing | is_usual | shown)
-    else:
-        first = past & (np.arange(len(logs)) == runs.first(past)[runs.asset])
-        levels, followed = logs - sign * series.passing, moved | is_usual
-        whole = rise_over_best(series, levels, past & moved | first, followed, rules.significance)
+    room = series.reach() + runs.highest(np.where(series.wet & ~is_last, np.nan, logs))
+    moved = (room + runs.highest(np.where(past, series.faint - logs, np.nan)) > healthy)[runs.asset]
+    first = past & (np.arange(len(logs)) == runs.first(past)[runs.asset])
+    levels, followed = logs - sign * series.passing, moved | is_last
+    whole = rise_over_best(series, levels, past & moved | first, followed, rules.significance)
 
     beside, suspicions = np.zeros(len(logs)), {"lone_first": whole.over_first}
     # Under like conditions, a reading at the alarm's limit is worth another, noisy or not.
@@ -172,15 +170,12 @@ def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Che
         unshared = np.where(peers.in_bay, _UNSHARED_IN_BAY, _UNSHARED_APART)
         apart = rise_over_best(series, own, past & followed, followed, rules.significance, unshared)
         # Peers that fell do not make it rise.
-        most = (
-            logs - runs.median(logs)[runs.asset] if series.by_event else whole.most + series.passing
-        )
-        beside = np.nan_to_num(np.minimum(apart.sure, np.maximum(most, 0)))
+        beside = np.nan_to_num(np.minimum(apart.sure, np.maximum(whole.most + series.passing, 0)))
         suspicions["dirty"] = pick(apart.sure, runs.latest(series.wet & ~np.isnan(own)))
     alone = whole.sure
     normal = alone <= healthy
     sure = _through_wet(series, np.maximum(alone * (normal | ~series.wet), beside), normal)
-    at = _standing(series, sure)
+    at = runs.latest(~np.isnan(sure))
     by_peers = pick(beside > alone * ~series.wet, at, False)
     if by_peers.any():
         seen = np.where(by_peers[runs.asset], apart.seen, seen)
@@ -204,6 +199,35 @@ def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Che
         suspicions={
             flag: np.exp(sign * suspicions[flag]) for flag in sorted(suspicions, reverse=True)
         },
+    )
+
+
+def _with_earlier_events(rules: HistoryRules, series: Series, check: Check) -> Compared:
+    """The same for a monitor, at equal wetness."""
+    runs, sign, significance = series.runs, -1 if check.falling else 1, rules.significance
+    age_s = series.seconds[runs.last[runs.asset]] - series.seconds
+    old = (age_s > _LATE * check.days * DAY_S) & (check.compare == "earlier")
+    whole, own = (
+        Pooled(series, np.where(old, np.nan, sign * logs), rules.wet_spread)
+        for logs in (np.log(series.soaked + 1e-30), series.over_peers)
+    )
+    either = zip(whole.highest_before(), whole.best_before(significance), strict=True)
+    level = Level(*(np.where(series.blind[runs.asset], *each) for each in either))
+    both = ((whole, level), (own, own.best_before(significance)))
+    alone, apart = (pooled.over(best, significance) for pooled, best in both)
+    by_peers = apart[0] > np.nan_to_num(alone[0])
+    sure, seen, against = (np.where(by_peers, *each) for each in zip(apart, alone, strict=True))
+    likely = np.fmax(*(pooled.over(best, _SUSPECT * significance)[0] for pooled, best in both))
+    at = runs.latest(~np.isnan(sure))
+    suspicions = {"at_limit": pick(likely, at), "recent_event": pick(sure, _standing(series, sure))}
+    return Compared(
+        measure=np.exp(sign * sure),
+        at=at,
+        own=pick(series.values, at),
+        seen=np.exp(sign * pick(seen, at)),
+        against=pick(against, at, -1),
+        beside_peers=pick(by_peers, at, False),
+        suspicions={flag: np.exp(sign * rise) for flag, rise in suspicions.items()},
     )
 
 
@@ -238,26 +262,32 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
         together[rows] = count >= _LEAST_LIKE_UNITS
 
     significance = rules.significance
-    over_lowest = beyond_noise(logs - lowest, 1.5 * variance, significance)
+
+    def counted(rise: Values, variance: Values, significance: float) -> Values:
+        if not series.by_event:
+            return beyond_noise(rise, variance, significance)
+        pooled = Pooled(series, np.where(together, rise, np.nan), rules.wet_spread)
+        return pooled.over(Level(np.zeros(len(rise)), variance, series.rows), significance)[0]
+
+    over_lowest = counted(logs - lowest, 1.5 * variance, significance)
     # Two high phases are as far from the lowest as two sound ones from a weak sensor. So half of
     # that distance counts, up to the alarm's limit, and none if the lowest is only noise.
     most = abs(np.log(check.limits.get(rules.alarm_grade, check.healthy)))
     two_high = np.minimum(over_lowest / 2, most) * (
         visits.count(series.values <= series.floor) == 0
     )
-    sure = np.maximum(beyond_noise(low - median, variance, significance), two_high)
+    sure = np.maximum(counted(low - median, variance, significance), two_high)
     # Like units may be less alike than they seem.
     sure[apart] = np.minimum(sure[apart], most)
     sure = _through_wet(series, np.where(together, sure, np.nan), np.zeros(len(sure), dtype=bool))
-    at = _standing(series, sure)
+    at = runs.latest(~np.isnan(sure))
     likely = np.where(peers.in_trio[asset], logs, low)
-    plain = variance - series.wet_variance * together * series.by_event * peers.in_bay[asset]
     seen = np.where(sure == two_high, np.maximum(logs - median, two_high), logs - median)
     suspicions = {
-        "above_peers": beyond_noise(likely - median, plain, _SUSPECT * significance),
+        "above_peers": counted(likely - median, variance, _SUSPECT * significance),
         "coupling": beyond_noise(high - visits.median(low), variance, significance)
-        * peers.in_trio[asset],
-        "uneven_bay": over_lowest,
+        * (peers.in_trio[asset] & bool(quantity.coupling_deg)),
+        "uneven_bay": counted(logs - lowest, 1.5 * variance, _SUSPECT * significance),
     }
     return Compared(
         measure=np.exp(sign * sure),

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.assess.history import wetting
+from creepage.assess.history.coupling import coupling_of
 from creepage.assess.history.peers import Peers, Visits
-from creepage.assess.history.rows import DAY_S, Mask, Rows, Runs, Values, medians
+from creepage.assess.history.rows import DAY_S, Mask, Rows, Runs, Values
 from creepage.assess.history.screening import is_wet, set_aside
 from creepage.assess.history.timeline import last_event
 from creepage.core.history import HUMIDITY, RAIN, History, time_keys
 from creepage.core.profile import Condition, Effect, HistoryRules, Quantity
-from creepage.dsp.coupling import SIGNS, estimate_coupling
 
 _OPENING = 3
 """The fewest first readings whose median survives one bad reading."""
@@ -22,10 +22,8 @@ _COLLAPSED = 0.1
 """Ours: a fall to a tenth of the first level points to the circuit, not the unit."""
 _SHOWER_DAYS = 3
 """Ours: a wet housing dries within days, and a fault stays."""
-_SAME_WEATHER, _AS_A_RULE = 0.025, 0.8
+_SAME_WEATHER, _AS_A_RULE = 0.05, 0.8
 """Like units whose humidity differs by more were not wetted alike."""
-_LEAST_SHARE, _USUAL_SHARE = 0.05, 0.08
-"""Of its whole: the least that a sound part is, and its usual size."""
 _ANGLE_NOISE = np.radians(0.15)
 """Ours: an instrument's phase error moves this share of the whole into the part."""
 _MAKERS_ERROR = 0.15
@@ -43,7 +41,7 @@ class Change(NamedTuple):
     systematic: Values
     """The variance from an unsure correction, or from the season where there is none."""
     hidden: Values
-    """The variance that a steady past cannot rule out: from the hour, or from how wet it was."""
+    """The variance that a steady past cannot rule out: from the hour of the day."""
 
 
 class Influence(NamedTuple):
@@ -104,6 +102,8 @@ class Series:
     values: Values
     """Less coupling, and no lower than the noise floor."""
     floor: float
+    faint: Values
+    """The logarithm of how far the floor raised it, up to twice."""
     whole: Values
     wet: Mask
     """True where a wet surface may have added to the reading."""
@@ -113,15 +113,13 @@ class Series:
     """What a wet surface adds to the variance of its ratio to a peer."""
     rain: Mask
     wetness: Values
-    """The humidity of each event. [%]"""
+    """Of each event, from 0 to 1 at the wettest that the unit has been."""
+    blind: Mask
+    """By asset: it has no hygrometer, so only its peers' currents show how wet it was."""
     unwashed: Mask
     """True since the last washing."""
-    wetness_variance: float
-    """What it adds between two events of one humidity, which wet a surface differently."""
     standing: Mask
     """The last reading, or the events that nothing has answered."""
-    usual: Rows
-    """By asset: the last reading, or the second worst of the recent events."""
     noise: Values
     """By asset: the standard deviation of one reading's logarithm, before its past is seen."""
     coupling: Values
@@ -148,6 +146,13 @@ class Series:
         return np.where(visits.count(~np.isnan(own)) > 1, own - visits.median(own), np.nan)
 
     @cached_property
+    def soaked(self) -> Values:
+        """Each event's value at the wettest that the unit has been. Only conduction grows."""
+        dry = self.runs.lowest(self.values)[self.runs.asset]
+        wetness = np.where(self.blind[self.runs.asset], 1, np.maximum(self.wetness, 0.01))
+        return np.hypot(dry, np.sqrt(self.values**2 - dry**2) / wetness)
+
+    @cached_property
     def monitored(self) -> Mask:
         """By asset: it is read by day and by night, where a crew comes in working hours."""
         soon = np.diff(self.seconds, prepend=0) <= DAY_S / 2
@@ -162,7 +167,6 @@ class Series:
 
     def change(self, to: Rows, since: Rows) -> Change:
         expected, random, systematic, hidden = np.zeros((4, len(to)))
-        hidden += self.wetness_variance
         leverage = self.leverage[self.runs.asset[to]] ** 2
         for influence in self.influences:
             condition, effect = influence.condition, influence.effect
@@ -208,12 +212,11 @@ class Series:
 
 def series_of(history: History, rules: HistoryRules, around: Surroundings, name: str) -> Series:
     quantity, count, peers = rules.quantity(name), len(history.assets), around.peers
-    faults, conditions = set_aside(history, rules, name), dict(around.conditions)
+    faults = set_aside(history, rules, name)
     if by_event := quantity.wet == "reveals":
         read = np.full(len(history.asset), np.nan)
         ends = wetting.event_ends(history, name)
         read[ends] = wetting.tally(history, name, wetting.SUSTAINED)[ends]
-        conditions[HUMIDITY] = wetting.tally(history, name, wetting.WETNESS)
         faults["zero"] = ~np.isnan(read) & (wetting.tally(history, name, wetting.HIGHEST) == 0)
         faults["zero"] &= quantity.zero_is_failure
     else:
@@ -228,7 +231,9 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
     level, usual_whole = runs.median(read[rows], _OPENING), runs.median(whole[rows], _OPENING)
     if quantity.coupling_deg:
         visit = np.where(around.wet[rows], -1, around.visits.number[rows])
-        offset, less, more = _coupling(quantity, peers, runs, visit, read[rows], usual_whole, floor)
+        offset, less, more = coupling_of(
+            quantity, peers, runs, visit, read[rows], level, usual_whole, floor
+        )
     level = np.maximum(level - offset, floor)
     if quantity.zero_is_failure and not by_event and not rules.falls(name):
         collapsed = read[rows] - offset[runs.asset] < _COLLAPSED * level[runs.asset]
@@ -239,9 +244,9 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         runs = Runs(history.asset[rows], count)
 
     seconds, visits = history.seconds[rows], around.visits.take(rows)
-    values = np.maximum(read[rows] - offset[runs.asset], floor or -np.inf)
-    standing, usual = runs.remaining == 0, runs.last
-    wet, (wet_variance, passing) = np.zeros(len(rows), dtype=bool), np.zeros((2, len(rows)))
+    own, standing = read[rows] - offset[runs.asset], runs.remaining == 0
+    values, blind = np.maximum(own, floor or -np.inf), np.zeros(count, dtype=bool)
+    wet, (wet_variance, passing, wetness) = np.zeros(len(rows), bool), np.zeros((3, len(rows)))
     if quantity.wet == "misleads":
         unknown = np.isnan(history.column(HUMIDITY)[rows]) & np.isnan(history.column(RAIN)[rows])
         wet, (shared, passing) = around.wet[rows], _showers(runs, visits, seconds, values, quantity)
@@ -252,11 +257,10 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
             wet | (shared & unknown), 2 * (rules.wet_spread * (1 + surface)) ** 2, 0
         )
     if by_event:
-        visits = _wetted_together(history, peers, runs, seconds, conditions[HUMIDITY][rows])
+        humidity = wetting.tally(history, name, wetting.WETNESS)[rows]
+        visits = _wetted_together(history, peers, runs, seconds, humidity)
+        wetness, blind = _wetness(rules, runs, visits, values, humidity)
         standing = wetting.still_standing(history, rules, name, rows)
-        usual = wetting.second_worst(history, rules, name, rows)
-        # Arcs come in bursts, so one event proves less than two.
-        wet_variance = 2 * rules.wet_spread**2 * (values > values[usual[runs.asset]])
     stated = None
     for other in history.values.keys() & rules.quantities.keys():
         if rules.quantities[other].corrects == name:
@@ -276,24 +280,23 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         read=read[rows],
         values=values,
         floor=floor,
+        faint=np.log(floor / np.clip(own, floor / 2, floor)) if floor else np.zeros(len(rows)),
         whole=whole[rows],
         wet=wet,
         passing=passing,
         wet_variance=wet_variance,
         rain=around.rain[rows] & (quantity.wet == "misleads"),
-        wetness=100 * conditions.get(HUMIDITY, read * np.nan)[rows],
+        wetness=wetness,
+        blind=blind,
         unwashed=seconds >= last_event(history, "washed")[runs.asset],
-        wetness_variance=2 * rules.wet_spread**2 * by_event,
         standing=standing,
-        usual=usual,
         noise=np.hypot(quantity.stable / 4, angle),
         coupling=np.array([less, more]),
         leverage=np.minimum(np.maximum(less, more) / 2 / scale, 1),
         influences=tuple(
-            Influence(
-                condition, effect, _setting(condition, conditions.get(key), rows), key in conditions
-            )
+            Influence(condition, effect, _setting(condition, column, rows), column is not None)
             for key, (condition, effect) in rules.effects_on(name).items()
+            for column in [around.conditions.get(key)]
         ),
         stated=stated,
         faults=faults,
@@ -320,6 +323,20 @@ def _wetted_together(
     )
 
 
+def _wetness(
+    rules: HistoryRules, runs: Runs, visits: Visits, values: Values, humidity: Values
+) -> tuple[Values, Mask]:
+    """Salt takes up water from `wet_percent` on, and ever faster. Also says which are blind."""
+    blind = runs.total(np.isnan(humidity)) > runs.size / 2
+    conduction = np.sqrt(values**2 - runs.lowest(values)[runs.asset] ** 2)
+    wetness = np.where(
+        blind[runs.asset],
+        visits.median(conduction) + 1e-30,
+        np.fmax(100 * humidity + 1 - rules.wet_percent, 0) ** 2,
+    )
+    return wetness / np.maximum(runs.highest(wetness), 1e-30)[runs.asset], blind
+
+
 def _showers(
     runs: Runs, visits: Visits, seconds: NDArray, values: Values, quantity: Quantity
 ) -> tuple[Mask, Values]:
@@ -329,11 +346,10 @@ def _showers(
     """
     keys, (lowest, highest) = time_keys(runs.asset, seconds), (values, values)
     if (np.diff(keys) <= (_SHOWER_DAYS + 1) * DAY_S).any():
-        for days in range(1, _SHOWER_DAYS + 1):
-            before = np.searchsorted(keys, keys - days * DAY_S, side="right") - 1
-            before = np.maximum(before, runs.start[runs.asset])
-            then = np.where(seconds - seconds[before] <= (days + 1) * DAY_S, values[before], values)
-            lowest, highest = np.minimum(lowest, then), np.maximum(highest, then)
+        since = np.searchsorted(keys, keys - (_SHOWER_DAYS + 1) * DAY_S)
+        spans = np.column_stack([since, np.arange(len(keys))]).ravel()
+        lowest = np.minimum(np.minimum.reduceat(values, spans)[::2], values)
+        highest = np.maximum.reduceat(values, spans)[::2]
     rose = values > (1 + quantity.stable) * lowest
     if not rose.any():
         return rose, np.zeros(len(values))
@@ -354,50 +370,6 @@ def _setting(condition: Condition, values: Values | None, rows: Rows) -> Values:
             (values[rows] - unit.offset) / unit.factor if condition.unit else np.log(values[rows])
         )
     return np.where(np.abs(setting) < 1e6, setting, np.nan)
-
-
-def _coupling(
-    quantity: Quantity,
-    peers: Peers,
-    runs: Runs,
-    visit: Rows,
-    read: Values,
-    whole: Values,
-    floor: float,
-) -> tuple[Values, Values, Values]:
-    """By asset: what coupling adds, and how much lower and higher its own current may then be.
-
-    A bay shows it best while it is sound, so the most even of its first dry visits are used.
-    """
-    per_whole, level = np.sin(np.radians(quantity.coupling_deg)), runs.median(read, _OPENING)
-    sign = np.where(peers.order >= 0, SIGNS[peers.order], np.nan)
-    guessed = np.maximum(medians(peers.group, peers.slot, level)[peers.group], floor)
-    whole = np.where(np.isnan(whole), guessed / _USUAL_SHARE, whole)
-    # Alone, a unit cannot show its coupling, except by reading lower than any sound unit does.
-    largest = np.nan_to_num(per_whole * whole) * (sign != 0)
-    offset = np.clip(np.nan_to_num(level - _LEAST_SHARE * whole), -largest, 0)
-    less, more = largest * (sign != -1) - offset, np.zeros(runs.count)
-
-    rows = np.flatnonzero(peers.in_trio[runs.asset] & (visit >= 0))
-    table = np.full((visit.max(initial=0) + 1, 3), -1)
-    table[visit[rows], peers.order[runs.asset[rows]]] = rows
-    trios = table[(table >= 0).all(axis=1)]
-    bays = Runs(peers.group[runs.asset[trios[:, 0]]], int(peers.group.max(initial=0)) + 1)
-    uneven = np.abs(read[trios] @ [1, -2, 1]) / np.maximum(read[trios].mean(axis=1), 1e-30)
-    # The reading that is being judged must not move what it is judged by.
-    usable = (bays.position < 5) & ((bays.remaining > 0) | (bays.position == 0))
-    evenest = -bays.highest(np.where(usable, -uneven, np.nan))
-    usable &= uneven <= evenest[bays.asset] + 2 * quantity.spread
-    counts = bays.total(usable)[bays.size > 0]
-    means = np.transpose(
-        [bays.total(read[rows] * usable)[bays.size > 0] / counts for rows in trios.T]
-    )
-    members = runs.asset[trios[bays.last[bays.size > 0]]]
-    found = estimate_coupling(means, per_whole * whole[members[:, 1]], quantity.spread)
-    offset[members] = found.likeliest[:, None] * SIGNS
-    bounds = np.array([found.low, found.high])[..., None] * SIGNS - offset[members]
-    less[members], more[members] = bounds.max(axis=0), -bounds.min(axis=0)
-    return offset, less, more
 
 
 def with_corrected(history: History, rules: HistoryRules) -> dict[str, Values]:

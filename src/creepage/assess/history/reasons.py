@@ -134,6 +134,9 @@ def _check(
             against = f"{shown(seen)} {peers}"
         elif check.compare in ("baseline", "earlier") and series.quantity.difference:
             against = f"{shown(seen)} more than before"
+        elif by_event and check.compare in ("baseline", "earlier"):
+            how = "relative to its peers" if beside else "in weather as wet"
+            against = f"lately {shown(seen)} its level of {day(since_s)} {how}"
         elif beside:
             against = f"{shown(seen)} its level of {day(since_s)} relative to its peers"
         elif check.compare == "earlier":
@@ -202,7 +205,9 @@ def _course(graded: Graded, result: Result, source: str) -> Iterator[tuple[int, 
     its, level = f"Its {_label(graded, result.series.name)}", f"at {rules.alarm_grade} or worse"
     for flag, suspected in result.suspected.items():
         for asset in _where(suspected & (graded.floor <= Grade.B.rank)):
-            text = _SUSPICIONS[flag].format(shown(result.compared.suspicions[flag][asset]))
+            size = shown(result.compared.suspicions[flag][asset])
+            ratio = flag == "recent_event" and result.check.compare != "value"
+            text = _SUSPICIONS[flag].format(size + " its baseline" * ratio)
             yield asset, Reason(f"{its} {text}.", flag, _UNSETTLED, f"It is B at best ({source}).")
     for asset in _where((result.streak > 0) & ~graded.alarm):
         text = f"Its readings raise an alarm once {rules.persistence} in a row are {level}."

@@ -67,11 +67,11 @@ def rise_over_best(
     significance: float,
     unshared: Values | None = None,
 ) -> Rise:
-    """For the `followed` readings, over those of the `past`, as seen from the usual reading.
+    """For the `followed` readings, over those of the `past`, as seen from the last reading.
 
     With `unshared`, `logs` are ratios to peers, and only that share of the conditions is left.
     """
-    runs, usual = series.runs, series.usual
+    runs, last = series.runs, series.runs.last
 
     def step(to: Rows, since: Rows) -> _Step:
         expected, random, systematic, hidden = series.change(to, since)
@@ -80,8 +80,6 @@ def rise_over_best(
             return _Step(size - expected, random + 2 * series.noise[asset] ** 2, systematic, hidden)
         share = unshared[asset] ** 2
         hidden = hidden * share + series.wet_variance[to] + series.wet_variance[since]
-        # Dry, insulators read alike whatever their dirt, so their ratio depends on the wetting.
-        hidden += series.quantity.spread**2 * series.by_event
         return _Step(
             size, random * share + 2 * series.noise[asset] ** 2, systematic * share, hidden
         )
@@ -92,7 +90,7 @@ def rise_over_best(
     scales = _scales(series, dry, own, steps, step(dry, dry[own.last[own.asset]]))
     steps, rows = steps.scaled(scales, own.asset), np.flatnonzero(past)
     earlier = Runs(runs.asset[rows], runs.count)
-    total = step(usual[earlier.asset], rows).scaled(scales, earlier.asset)
+    total = step(last[earlier.asset], rows).scaled(scales, earlier.asset)
 
     # A level that one reading alone fell to was not sustained.
     down, up = np.zeros((2, len(logs)))
@@ -115,18 +113,19 @@ def rise_over_best(
     seen[later] = size = np.where(later == reference, 0, size - settling * (later < reference))
     sure[later] = beyond_noise(size, since.variance, significance)
     most[later] = size + significance * np.sqrt(since.variance)
-    made = ~np.isnan(pick(sure, usual))
-    sure[usual[made]] = earlier.highest(beyond_noise(held, variance, significance))[made]
-    if not series.by_event:
-        _carry_on(runs, ~series.wet, seen, sure)
-    lone = earlier.latest(np.isinf(down[rows]) & ~series.wet[usual[earlier.asset]])
+    made = ~np.isnan(pick(sure, last))
+    sure[last[made]] = earlier.highest(beyond_noise(held, variance, significance))[made]
+    _carry_on(runs, ~series.wet, seen, sure)
+    lone = earlier.latest(np.isinf(down[rows]) & ~series.wet[last[earlier.asset]])
     over_first = beyond_noise(pick(total.size, lone), pick(variance, lone), significance)
+    # The noise floor keeps a faint unit from a poor grade, but does not earn it an A.
+    held = held + series.faint[rows] - series.faint[last[earlier.asset]]
     alike = beyond_noise(held, total.systematic + total.hidden, significance)
     # Conditions excuse a doubling only in a unit that has been this high and come down again.
     was_high = earlier.so_far(total.size < _DOUBLING / 2) >= 0
     came_down = earlier.latest(was_high & (total.size > _DOUBLING / 2)) >= 0
     alike = np.where((held >= _DOUBLING) & ~came_down[earlier.asset], held, alike)
-    alike[series.wet[usual[earlier.asset]]] = 0
+    alike[series.wet[last[earlier.asset]]] = 0
     return Rise(seen, sure, most, against, over_first, earlier.highest(alike))
 
 

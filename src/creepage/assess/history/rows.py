@@ -56,9 +56,24 @@ class Runs:
         found[self.size > 0] = np.fmax.reduceat(values, self.start[self.size > 0])
         return found
 
+    def lowest(self, values: Values) -> Values:
+        return -self.highest(-values)
+
     def peak(self, values: Values) -> Rows:
         """The last row that has the highest value."""
         return self.latest(values == self.highest(values)[self.asset])
+
+    def peak_before(self, values: Values) -> Rows:
+        """For each row, the earlier row of its asset that has the highest value, or -1."""
+        peaks = self.so_far(values == self.highest_so_far(values))
+        return np.where(self.position > 0, np.roll(peaks, 1), -1)
+
+    def highest_so_far(self, values: Values) -> Values:
+        """Ranks keep it exact, where an offset for each run would round the values."""
+        levels, ranks = np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)
+        offset = self.asset * len(levels)
+        found: Values = levels[np.maximum.accumulate(ranks + offset) - offset]
+        return np.where(found > -np.inf, found, np.nan)
 
     def total(self, values: NDArray) -> Values:
         return np.bincount(self.asset, values, self.count).astype(np.float64)

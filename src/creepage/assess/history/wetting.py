@@ -93,7 +93,7 @@ def with_tallies(history: History, rules: HistoryRules) -> History:
             (WETNESS, _held(wetness, follows)),
             (SURGING, surging(values, runs, min(above, default=np.inf) * factor)),
         ):
-            tallies[what] = _highest_so_far(np.where(new, now, tally(part, name, what)), events)
+            tallies[what] = events.highest_so_far(np.where(new, now, tally(part, name, what)))
         for what, column in tallies.items():
             columns[f"{name}/{what}"] = np.full(len(history.asset), np.nan)
             columns[f"{name}/{what}"][rows] = column
@@ -160,7 +160,7 @@ def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows)
 
     # Reversed, the highest so far is the wettest still to come.
     keys, back = runs.asset * 2**24 + days, runs_of(runs.asset[::-1])
-    to_come = _highest_so_far(wetness[::-1], back)[::-1]
+    to_come = back.highest_so_far(wetness[::-1])[::-1]
     later = np.searchsorted(keys, keys + 2)
     wettest = pick(to_come, np.where(later <= runs.last[runs.asset], later, -1))
     age = days[runs.last[runs.asset]] - days
@@ -168,23 +168,6 @@ def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows)
     lapsed &= ~(wettest < rules.wet_percent / 100)
     washed = seconds < last_event(history, "washed")[runs.asset]
     return ~(washed | lapsed | ((wettest >= wetness - _COMPARABLE) & (age >= _LEAST_DAYS)))
-
-
-def second_worst(history: History, rules: HistoryRules, name: str, ends: Rows) -> Rows:
-    """By asset: of the events within `wet_days` of its last damp one, and since washing.
-
-    Pollution shows in one event after another, and a downpour in only one.
-    """
-    runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
-    damp = ~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)
-    recent = ~(seconds <= pick(seconds, runs.latest(damp))[runs.asset] - rules.wet_days * DAY_S)
-    recent &= seconds >= last_event(history, "washed")[runs.asset]
-    values = np.where(recent, tally(history, name, SUSTAINED)[ends], np.nan)
-    worst = runs.peak(values)
-    # A reading by hand has no other event near it.
-    alone = (runs.total(recent & damp) < 2) | (runs.total(recent) < 2)
-    values[worst[~alone]] = np.nan
-    return runs.peak(values)
 
 
 def has_been_wet(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
@@ -208,11 +191,3 @@ def _held(values: Values, follows: Mask) -> Values:
     before = np.where(follows, np.roll(values, 1), values)
     earlier = np.where(follows & np.roll(follows, 1), np.roll(values, 2), -np.inf)
     return np.maximum(np.minimum(values, before), np.minimum(np.maximum(values, before), earlier))
-
-
-def _highest_so_far(values: Values, runs: Runs) -> Values:
-    """Ranks keep it exact, where an offset for each run would round the values."""
-    levels, ranks = np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)
-    offset = runs.asset * len(levels)
-    found: Values = levels[np.maximum.accumulate(ranks + offset) - offset]
-    return np.where(found > -np.inf, found, np.nan)
