@@ -182,3 +182,48 @@ def test_a_list_passes_under_its_first_voltage_only_if_it_began_quietly(
     columns = under(pulses, lambda times_s: 12 + times_s) | {"time (s)": pulses.times_s + first_s}
     finding = diagnosed(table(columns), "--limit", "100pC", "--limit-voltage", "11kV")
     assert finding["details"]["test"]["result"] == result
+
+
+def quiet(voltage=None, mains_hz=None, **settings):
+    """Two seconds of 1 pC of noise, against a limit of 100 pC."""
+    signal = np.random.default_rng(0).normal(size=100_000)
+    recording = Recording.from_arrays(
+        signal, rate_hz=5e4, unit="pC", voltage=voltage, voltage_unit="kV", mains_hz=mains_hz
+    )
+    return creepage.diagnose(recording, "discharge", limit="100pC", **settings)
+
+
+def test_a_quiet_record_passes_only_under_voltage():
+    off = quiet()
+    assert (off.details["test"]["result"], off.grade) == ("inconclusive", None)
+    assert "under voltage" in off.headline
+    ripple = np.random.default_rng(1).normal(0, 0.01, 100_000)
+    assert quiet(15 * np.sin(2 * np.pi * HZ * np.arange(100_000) / 5e4)).grade == "A"
+    assert (quiet(20 + ripple, 0).grade, quiet(0.01 + ripple, 0).grade) == ("A", None)
+
+
+def test_a_stated_voltage_stands_in_for_a_recorded_one():
+    finding = quiet(test_voltage="11kV", limit_voltage="11kV")
+    assert (finding.grade, "11 kV, is as you stated" in finding.headline) == ("A", True)
+    assert quiet(test_voltage="6kV", limit_voltage="11kV").grade is None
+    assert quiet(np.zeros(100_000), test_voltage="11kV").grade is None
+
+
+def test_a_list_of_noise_does_not_show_the_voltage(table, diagnosed):
+    path = table(noise(np.random.default_rng(0), 100, 2, 5).columns())
+    assert diagnosed(path, "--limit", "100pC")["details"]["test"]["result"] == "inconclusive"
+
+
+@pytest.mark.parametrize("per_second", [1, 200])
+def test_random_pulses_fail_only_if_they_are_the_specimen_s(table, diagnosed, per_second):
+    def written(pulses, name):
+        return table({"time (s)": pulses.times_s, "charge (pC)": pulses.sizes}, name)
+
+    def result(*options):
+        return diagnosed(path, "--limit", "100pC", *options)["details"]["test"]["result"]
+
+    rng = np.random.default_rng(0)
+    path = written(noise(rng, per_second, 400, 600), "test.csv")
+    assert result() == result("--background", path) == "inconclusive"
+    assert result("--background", written(noise(rng, 100, 2, 5), "empty.csv")) == "fail"
+    assert result("--mains", "0") == "fail"

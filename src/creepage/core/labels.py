@@ -230,7 +230,7 @@ _SETTINGS = {
     for name in re.findall(
         r"\S+",
         "calibration date-order distance duration header-row inception-level limit phase-offset "
-        "profile reference-current sheet threshold unit voltage-lag voltage-unit",
+        "profile reference-current sheet test-voltage threshold unit voltage-lag voltage-unit",
     )
 }
 _SETTING = re.compile(

@@ -26,7 +26,7 @@ from creepage.methods.discharge.settings import Settings
 from creepage.methods.discharge.sources import Separation, separate
 from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.discharge.verdict import Setup, judge, quiet_doubt
-from creepage.methods.discharge.voltage import VoltageProfile
+from creepage.methods.discharge.voltage import VoltageLevel, VoltageProfile, has_direct_voltage
 
 # Ours: 40 samples a cycle at 50 Hz. Length is judged later.
 _NEEDS = Needs(duration_s=0, rate_hz=2000.0)
@@ -211,13 +211,16 @@ def _assess(
 ) -> Measurement:
     train, settings, calibration = separation.train, job.settings, job.calibration
     noise = acquired.indicators.get("noise", Indicator(None)).value
+    level = acquired.level or _stated_level(settings)
     setup = Setup(
-        level=acquired.level,
-        profile=VoltageProfile.of(acquired.level, train),
+        level=level,
+        profile=VoltageProfile.of(level, train),
         calibration=calibration,
         calibrator_percent=settings.calibrator_percent,
         noise=noise and noise * (calibration.slope if calibration else 1),
         background=background,
+        direct=job.recording.mains_hz == 0,
+        energised=bool(level or train.volts is not None or has_direct_voltage(job.recording)),
     )
     result = analyse(separation, job.borders, setup.reading)
     indicators = dict(acquired.indicators)
@@ -245,7 +248,7 @@ def _assess(
         name: value for name, value in asdict(verdict).items() if name not in ("text", "remedy")
     }
     scope, caveat = "At all voltages: " * bool(settings.limit_voltage), ""
-    if verdict.result == "fail" and not result.candidates:
+    if verdict.result == "fail" and not result.candidates and background is None:
         caveat = " Rule out the background before you reject the specimen."
     said = f"{scope}{result.summary}{caveat}"
     return replace(
@@ -254,6 +257,12 @@ def _assess(
         verdict=verdict.text,
         floor=verdict.floor,
     ).flagged(inconclusive(verdict.text, verdict.remedy) if verdict.remedy else None)
+
+
+def _stated_level(settings: Settings) -> VoltageLevel | None:
+    if (stated := settings.stated("test_voltage")) is None:
+        return None
+    return VoltageLevel(np.zeros(1), np.array(stated[:1]), "V", continuous=False, stated=True)
 
 
 def _with_background(result: Measurement, size: float, unit: str, path: Path | None) -> Measurement:
@@ -294,7 +303,8 @@ def _with_voltage(
     if (level := setup.level) is None:
         return result
     if setup.profile is None:
-        steady = Indicator(float(np.median(level.values)), level.unit, "peak over √2")
+        note = "as stated, not recorded" if level.stated else "peak over √2"
+        steady = Indicator(float(np.median(level.values)), level.unit, note)
         return _added(result, indicators={"test_voltage": steady})
     name = "inception_level" if job.settings.inception_level else "limit"
     mark = job.settings.size(name, separation.train.unit, job.recording.source)

@@ -18,6 +18,7 @@ _QUANTITIES = {
     "gate_above": "--gate-above",
     "limit": "--limit",
     "limit_voltage": "--limit-voltage",
+    "test_voltage": "--test-voltage",
     "inception_level": "--inception-level",
 }
 
@@ -47,6 +48,9 @@ class Settings(Options):
     limit: str | None = _size("--limit", "Pass or fail against this magnitude, such as 100pC.")
     limit_voltage: str | None = _size(
         "--limit-voltage", "The limit holds up to here, such as 11kV."
+    )
+    test_voltage: str | None = _size(
+        "--test-voltage", "The steady voltage that you applied, where it was not recorded."
     )
     inception_level: str | None = _size(
         "--inception-level", "The magnitude that marks inception; by default the limit, if any."
@@ -101,6 +105,8 @@ class Settings(Options):
             raise UsageError(f"--sources must be 1 to {MOST_SOURCES}, not {self.source_count}.")
         if self.limit_voltage and not self.limit:
             raise UsageError("--limit-voltage needs --limit.")
+        if (stated := self.stated("test_voltage")) and stated[1] != "V":
+            raise UsageError(f'--test-voltage must be like 11kV, not "{self.test_voltage}".')
 
     def stated(self, name: str) -> tuple[float, str] | None:
         """A size in SI, with its unit; "" where it has none."""

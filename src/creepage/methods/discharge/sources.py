@@ -100,6 +100,11 @@ class Separation:
     def counted(self) -> PulseTrain:
         return self.train if self.kept.all() else self.train.only(self.kept)
 
+    @cached_property
+    def discharge(self) -> Mask:
+        """The pulses that only discharge explains."""
+        return self.of(Kind.DISCHARGE)
+
     def of(self, *kinds: Kind) -> Mask:
         mask = np.zeros(len(self.train), bool)
         for part in self.parts:

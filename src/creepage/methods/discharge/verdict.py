@@ -27,6 +27,15 @@ _FIND_STRAYS = (
     "Record the background without the specimen. If the pulses remain, remove or gate them and "
     "test again; if not, they are the specimen's, and it fails."
 )
+_NOT_ENERGISED = inconclusive(
+    "Nothing in the record shows that the insulation was under voltage.",
+    "Record the test voltage beside the signal, and pass --voltage. If your instrument cannot, "
+    "state it with --test-voltage beside your --limit.",
+)
+_FIND_ORIGIN = (
+    "Record the circuit without the specimen's discharge, and pass it as --background. "
+    "If the supply is not 50 or 60 Hz, pass --mains; for DC, pass --mains 0."
+)
 _QUIETER = "Lower the background or the gate, and test again."
 
 
@@ -42,6 +51,10 @@ class Setup:
     """RMS between the pulses."""
     background: float | None
     """The largest repeated magnitude of the background record."""
+    direct: bool
+    """True under DC, where discharge has no rhythm."""
+    energised: bool
+    """True where a test voltage was recorded or stated."""
 
     def reading(self, train: PulseTrain, up_to: float = np.inf, *, repeat: bool = True) -> float:
         """The largest repeated magnitude, up to a voltage."""
@@ -90,7 +103,11 @@ class Verdict:
 def judge(
     separation: Separation, setup: Setup, flags: Sequence[Flag], settings: Settings, source: str
 ) -> Verdict | None:
-    """A fail needs the discharge over `--limit`, and a pass needs all the pulses under it."""
+    """A verdict needs a tie between the record and the specimen under voltage.
+
+    A fail needs pulses over `--limit` that are shown to be the specimen's. A pass needs all the
+    pulses under it, and a sign that the voltage was on.
+    """
     train, counted, level = separation.train, separation.counted, setup.level
     if (limit := settings.size("limit", train.unit, source)) is None:
         return None
@@ -116,9 +133,15 @@ def judge(
     if (train.threshold or 0) > limit:
         reason = f"Pulses under {shown(train.threshold, 3)} cannot be seen."
         doubts.append(inconclusive(reason, _QUIETER))
+    if not (setup.energised or separation.discharge.any()):
+        doubts.append(_NOT_ENERGISED)
     reading, total, recurring = (
         setup.reading(each, up_to, repeat=long) for each in (counted, train, _recurring(counted))
     )
+    # Without a background record, only the tie to the mains shows whose the pulses are.
+    own = recurring
+    if setup.background is None and not setup.direct:
+        own = setup.reading(_recurring(train.only(separation.discharge)), up_to, repeat=long)
     total, highest, background = max(total, reading), limit * (1 + 1e-6), setup.background or 0
     if loud := background > _MOST_BACKGROUND * limit:
         reason = f"The background, {shown(background, 3)}, is over half the limit."
@@ -129,7 +152,7 @@ def judge(
     near = " The limit lies within that uncertainty." * (abs(reading - limit) < (uncertainty or 0))
     figures = limit, reading, total, uncertainty
     injected = separation.has(Kind.CALIBRATOR)
-    if recurring > highest and not injected and not (loud and reading < 2 * background):
+    if own > highest and not injected and not (loud and reading < 2 * background):
         return Verdict(
             "fail", f"Fail: {stated}, over your limit of {shown(limit)}.{near}", *figures
         )
@@ -137,9 +160,14 @@ def judge(
         what = "Pulses that do not repeat" if reading > highest else "The removed pulses"
         what = "Pulses too regular for discharge" if injected else what
         doubts.insert(0, inconclusive(f"{what} raise the reading to {shown(total)}.", _FIND_STRAYS))
+    elif own <= highest < recurring:
+        reason = f"Pulses that may come from outside the specimen read {shown(reading)}."
+        doubts.insert(0, inconclusive(reason, _FIND_ORIGIN))
     if doubts:
         return Verdict("inconclusive", f"{neither} {doubts[0].text}", *figures, doubts[0].remedy)
-    proviso = "" if level else " The record does not show the test voltage."
+    proviso = "" if setup.energised else " The record does not show the test voltage."
+    if level and level.stated:
+        proviso = f" The voltage, {format_quantity(level.values[0], 'V')}, is as you stated it."
     text = f"Pass: {stated}, within your limit of {shown(limit)}.{near}{proviso}"
     return Verdict("pass", text, *figures)
 
@@ -167,10 +195,7 @@ def quiet_doubt(separation: Separation, level: VoltageLevel | None, recorded: in
             "If the supply is not 50 or 60 Hz, pass --mains.",
         )
     if level is None or not level.continuous:
-        return inconclusive(
-            "Nothing in the record shows that the insulation was under voltage.",
-            "Record the test voltage beside the signal, and pass --voltage.",
-        )
+        return _NOT_ENERGISED
     if train.unit != "C":
         return inconclusive(
             "Without a calibration, a quiet signal cannot be told from a deaf sensor.",

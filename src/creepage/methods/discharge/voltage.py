@@ -9,15 +9,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from creepage.core.recording import Recording
 from creepage.core.samples import Floats, spans
 from creepage.dsp.mains import Mains
 from creepage.dsp.quality import CheckedSignal
 from creepage.dsp.streams import decimate, frames, read_padded
+from creepage.dsp.survey import survey
 from creepage.methods.discharge.quantities import METER_S, detector_readings, largest_repeated
 from creepage.methods.discharge.train import PulseTrain
 
 _SAMPLES_PER_CYCLE = 128  # Kept after decimation; the peak is then right to 0.1%.
 _LIST_WINDOW_S = 0.1  # Over which a list's instantaneous voltages give one level.
+_MOST_RIPPLE = 0.1  # Of a direct voltage, peak to peak. A dead channel's offset has more noise.
 
 TOLERANCE = 0.02
 """A voltage within this share of a stated one counts as that voltage."""
@@ -43,6 +46,8 @@ class VoltageLevel:
     """False where the voltage is known at the pulses only."""
     began_quietly: bool = False
     """True where a list's times show that the record began well before its first pulse."""
+    stated: bool = False
+    """True where the user gave the voltage, and the record does not show it."""
 
     def at(self, times_s: Floats | float) -> Floats:
         return np.asarray(np.interp(times_s, self.times_s, self.values))
@@ -66,6 +71,15 @@ def sampled_voltage(
         values = read_padded(slow, start, stop + 1)
         volts[inside] = np.interp(places[inside], np.arange(start, stop + 1), values)
     return scale * (volts - np.median(highs + lows) / 2), level
+
+
+def has_direct_voltage(recording: Recording) -> bool:
+    """True for a DC test whose voltage channel stands far above its own noise and ripple."""
+    if recording.mains_hz != 0 or (channel := recording.voltage()) is None:
+        return False
+    stats = survey(channel.samples)
+    steady = stats.highs - stats.lows < _MOST_RIPPLE * np.abs(stats.highs + stats.lows) / 2
+    return bool(steady.mean() > 0.5)
 
 
 def listed_voltage(
