@@ -184,3 +184,50 @@ def test_a_calibrator_is_measured_despite_sampling_and_noise(per_second, height)
     assert indicators["average_current"].value * 1e12 == pytest.approx(
         per_second * height, rel=0.02
     )
+
+
+def gap(rng, breakdown, residue=0.0, scatter=0.02, size=800):
+    """A gap that sparks at `breakdown`, and keeps `residue`; both are shares of the crest."""
+    times_s, sparks, held = np.arange(0, 10, 1 / 50 / 720), [], 0.0
+    level = breakdown
+    for time_s, volts in zip(times_s, np.sin(2 * np.pi * 50 * times_s).tolist(), strict=True):
+        if abs(volts - held) >= level:
+            sign = np.sign(volts - held)
+            sparks.append((time_s, sign * size * level / breakdown))
+            held += sign * (breakdown - residue)
+            level = breakdown * rng.normal(1, scatter)
+    return Pulses(*np.array(sparks).T)
+
+
+@pytest.mark.parametrize(
+    ("breakdown", "residue", "lines"), [(0.8, 0.2, 4), (0.6, 0.0, 4), (0.45, 0, 8)]
+)
+@pytest.mark.parametrize("beside", ["nothing", "voids", "exciter", "no phase"])
+def test_a_gap_that_sparks_at_fixed_phases_is_discharge(
+    table, diagnosed, breakdown, residue, lines, beside
+):
+    rng = np.random.default_rng(0)
+    own = gap(rng, breakdown, residue)
+    assert len(own.sizes) == pytest.approx(500 * lines, rel=0.01)
+    others = {"voids": void(rng), "exciter": exciter(rng, 200, first=40)}
+    columns = (own + others[beside] if beside in others else own).columns()
+    if beside == "no phase":
+        del columns["phase (deg)"]
+    finding = diagnosed(table(columns))
+    assert (finding["grade"], causes(finding)[0]) == ("B", "floating_part")
+    assert finding["values"]["qm"] * 1e12 == pytest.approx(own.qm(), rel=0.02)
+
+
+def test_the_lines_of_a_gap_fail_once_the_background_is_known(table, diagnosed):
+    rng = np.random.default_rng(0)
+    test = table(gap(rng, 0.8, 0.2).columns()), "--limit", "100pC"
+    quiet = "--background", table(noise(rng, 100, 2, 5).columns(), "quiet.csv")
+    results = [diagnosed(*test, *more)["details"]["test"]["result"] for more in ((), quiet)]
+    assert results == ["inconclusive", "fail"]
+
+
+@pytest.mark.parametrize("phases", [(100, 130), (75, 135), (45, 135)])
+def test_four_lines_where_no_gap_sparks_are_a_converter_s(table, diagnosed, phases):
+    rng = np.random.default_rng(0)
+    first, second = (exciter(rng, 300, lines=2, first=phase) for phase in phases)
+    assert diagnosed(table((first + second).columns()))["candidates"] == []

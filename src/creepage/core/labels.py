@@ -121,6 +121,7 @@ FLAGS = {
     "fixed_ratio": "fixed ratio to the total",
     "fundamental_unseen": "moisture would not show",
     "future": "dated in the future",
+    "gap_lines": "lines of a sparking gap",
     "gaps": "gaps in the data",
     "gated": "pulses gated",
     "harmonics_in_noise": "harmonics lost in noise",

@@ -241,6 +241,11 @@ def _source_flags(separation: Separation, sources: list[Source]) -> dict[str, st
     flags = {}
     if separation.has(Kind.LINES):
         flags["phase_lines"] = "Look at the grey lines: a sparking gap can draw such lines too."
+    if any(source.part.sparking for source in sources):
+        flags["gap_lines"] = (
+            "Lines at equal steps of voltage are counted as a sparking gap. A converter on one "
+            "phase can draw them too: check that they go when the voltage is off."
+        )
     if any(map(separation.has, (Kind.LINES, Kind.REGULAR, Kind.CALIBRATOR))):
         flags["regular_pulses"] = "Some pulses keep time too well for discharge."
     if (size := qm(separation.counted)) and separation.has(Kind.NOISE):

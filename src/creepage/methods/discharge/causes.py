@@ -156,8 +156,9 @@ def cause_support(measures: PatternFeatures, borders: Borders) -> Support:
     return _shared(_either(falling, {"unclear": 1}, known))
 
 
-def between_phases() -> Support:
-    return _shared({"phase_to_phase": 1})
+def known_cause(cause: str) -> Support:
+    """For a cause that the separation has shown."""
+    return _shared({cause: 1})
 
 
 def describe(measures: PatternFeatures, borders: Borders) -> str:

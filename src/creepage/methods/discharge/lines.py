@@ -1,6 +1,7 @@
-"""Interference at fixed phases, as from a thyristor exciter or a converter.
+"""Pulses at fixed phases, as from a thyristor exciter, a converter or a sparking gap.
 
-It shows as narrow lines in the phase-resolved pattern. The lines are found, and each row of
+They show as narrow lines in the phase-resolved pattern. A converter fires at equal steps of time,
+and a gap at equal steps of voltage. The lines are found, and each row of
 magnitude is then fitted as narrow Gaussians for them and wide ones for all else. The constants are
 ours, and were checked on simulated interference and two real lists.
 """
@@ -12,7 +13,7 @@ import numpy as np
 
 from creepage.core.samples import Floats
 from creepage.methods.discharge.phase import LEAST_PULSES, smooth_phases
-from creepage.methods.discharge.train import Mask, PulseTrain, low_discrepancy
+from creepage.methods.discharge.train import Indices, Mask, PulseTrain, low_discrepancy
 
 _BINS = 720  # Of 0.5°, finer than the thinnest line.
 _BIN_DEG = 360 / _BINS
@@ -37,6 +38,8 @@ _FIELD_ENDS_DEG = 145  # Within the half-cycle; corona does not fire later.
 _ALIKE = (3.0, 2.0, 2.0)
 # The correlation of size with phase. The flank of a cluster is thin too, but correlated.
 _MOST_SLANT = 0.5
+_STEPS_WITHIN = 1.6  # The factor by which a gap's steps of voltage may differ from their median.
+_REFERENCE_DEG = 10  # The error of the phase reference, and the delay of a spark.
 
 
 class _Place(NamedTuple):
@@ -57,8 +60,12 @@ class _Line:
     share: float
     """Its share of the pulses of its size within `_COMB_DEG`."""
 
-    def is_like(self, other: _Line) -> bool:
-        ratios = self.count / other.count, self.jitter_deg / other.jitter_deg
+    @property
+    def is_upright(self) -> bool:
+        return abs(self.slant) < _MOST_SLANT
+
+    def is_like(self, other: _Line, *, in_jitter: bool = True) -> bool:
+        ratios = self.count / other.count, self.jitter_deg / other.jitter_deg if in_jitter else 1
         apart = np.abs([self.level - other.level, *np.log(ratios)])
         return bool((apart < np.log(_ALIKE)).all())
 
@@ -68,25 +75,30 @@ class _Line:
         return self.jitter_deg <= _THIN_DEG and self.scatter < 0.2 and self.share > 0.6 and often
 
 
-def in_lines(train: PulseTrain) -> Mask:
-    """The pulses of the lines. Where a line crosses a cluster, only its own share is taken."""
+def in_lines(train: PulseTrain) -> tuple[Mask, Mask]:
+    """The pulses of a converter's lines, and those of a gap's.
+
+    Where a line crosses a cluster, only its own share is taken.
+    """
+    lined, sparking = np.zeros((2, len(train)), bool)
     if train.phases_deg is None or len(train) < LEAST_PULSES:
-        return np.zeros(len(train), bool)
+        return lined, sparking
     phases, logs = smooth_phases(train.phases_deg), log_sizes(train)
     rows = np.minimum((logs.max() - logs) / np.log(_ROW_RATIO), _MOST_ROWS).astype(int)
     cells = rows * _BINS + (phases / _BIN_DEG).astype(int) % _BINS
     counts = np.bincount(cells, minlength=(rows.max() + 1) * _BINS).reshape(-1, _BINS)
-    lines = _lines(phases, logs, rows, counts, train.cycles)
-    if not lines:
-        return np.zeros(len(train), bool)
+    converters, gaps = _lines(phases, logs, rows, counts, train)
+    if not (lines := converters + gaps):
+        return lined, sparking
     levels = logs.max() - (np.arange(len(counts)) + 0.5) * np.log(_ROW_RATIO)
-    lined = np.empty(len(train), bool)
     # Drawn cell by cell, so that each cell gives up just its share.
     order = np.argsort(cells, kind="stable")
     lined[order] = (
         low_discrepancy(len(train)) < _shares(counts, levels, lines).ravel()[cells[order]]
     )
-    return lined
+    if gaps:
+        sparking[lined] = _likeliest(lines, phases[lined], logs[lined]) >= len(converters)
+    return lined & ~sparking, sparking
 
 
 def log_sizes(train: PulseTrain) -> Floats:
@@ -94,34 +106,97 @@ def log_sizes(train: PulseTrain) -> Floats:
 
 
 def _lines(
-    phases: Floats, logs: Floats, rows: np.ndarray, counts: np.ndarray, cycles: float
-) -> list[_Line]:
-    """The lines of six-pulse bridges, hidden ones included; then other families and thin lines."""
+    phases: Floats, logs: Floats, rows: np.ndarray, counts: np.ndarray, train: PulseTrain
+) -> tuple[list[_Line], list[_Line]]:
+    """The lines of converters and of gaps.
 
-    def upright(places: list[_Place]) -> dict[_Line, _Place]:
-        fitted = {_fitted(phases, logs, rows, place): place for place in places}
-        return {line: place for line, place in fitted.items() if abs(line.slant) < _MOST_SLANT}
+    A whole six-pulse bridge is the surest, then a gap, then part of a bridge, other families and
+    thin lines.
+    """
+
+    def fitted(places: list[_Place]) -> dict[_Line, _Place]:
+        return {_fitted(phases, logs, rows, place): place for place in places}
 
     padded = np.pad(counts, ((1, 1), (0, 0)))
     bands = padded[:-2] + padded[1:-1] + padded[2:]
-    found = upright(_places(bands, _HALF_WIDTHS, _CLEAR))
-    rest, lines = _without_discharge(list(found)), []
+    found = fitted(_places(bands, _HALF_WIDTHS, _CLEAR))
+    rest, lines = _without_discharge([line for line in found if line.is_upright]), list[_Line]()
+    whole = {
+        line
+        for bridge in (_bridge(first, rest) for first in rest)
+        if all(_may_be_there(line, list(found), phases, logs) for line in bridge)
+        for line in bridge
+    }
+    gaps = _of_gaps([line for line in found if line not in whole], absolute=train.absolute)
+    rest = [line for line in rest if line not in gaps]
+    # Crowded lines stay with the clusters, as they may be corona.
+    gaps = gaps if _without_discharge(gaps) == gaps else []
     while bridge := max((_bridge(line, rest) for line in rest), key=len, default=[]):
         rest = [line for line in rest if line not in bridge]
         lines += bridge
     family = [line for line in rest if sum(map(line.is_like, rest)) >= _FEWEST_LINES]
-    lines += [line for line in rest if line in family or line.stands_alone(cycles)]
+    lines += [line for line in rest if line in family or line.stands_alone(train.cycles)]
     if len(known := [line for line in lines if line in found]) < _FEWEST_LINES:
-        return lines
+        return lines, gaps
     # Once a converter is known, its lines need less contrast: in noise, or under discharge.
     typical = sorted(known, key=lambda line: line.level)[len(known) // 2]
     place = found[typical]
     own_row = bands * (np.arange(len(bands)) == place.row)[:, None]
-    for line in upright(_places(own_row, (place.half,), _FAINT)):
-        apart = min(abs(_offsets(np.array([other.phase_deg for other in lines]), line.phase_deg)))
-        if line.is_like(typical) and apart > 3 * typical.jitter_deg:
+    for line in fitted(_places(own_row, (place.half,), _FAINT)):
+        taken = np.array([other.phase_deg for other in lines + gaps])
+        apart = min(abs(_offsets(taken, line.phase_deg)))
+        if line.is_upright and line.is_like(typical) and apart > 3 * typical.jitter_deg:
             lines.append(line)
-    return lines
+    return lines, gaps
+
+
+def _may_be_there(line: _Line, found: list[_Line], phases: Floats, logs: Floats) -> bool:
+    """True for a line that was found at any size, or that other pulses can hide."""
+    reach = max(2 * line.jitter_deg, _FIRING_DEG)
+    seen = _offsets(np.array([other.phase_deg for other in found]), line.phase_deg)
+    of_its_size = phases[np.abs(logs - line.level) <= 3 * line.scatter + np.log(_ROW_RATIO)]
+    hiding = np.abs(_offsets(of_its_size, line.phase_deg)) <= reach
+    return bool(np.abs(seen).min() <= reach or hiding.sum() >= line.count / 2)
+
+
+def _of_gaps(lines: list[_Line], *, absolute: bool) -> list[_Line]:
+    """A gap's lines widen towards the crest, and slant, since a later spark is a larger one."""
+    gaps: list[_Line] = []
+    for line in lines:
+        alike = [o for o in lines if o not in gaps and line.is_like(o, in_jitter=False)]
+        if _is_gap(np.array([other.phase_deg for other in alike]), absolute=absolute):
+            gaps += alike
+    return gaps
+
+
+def _is_gap(phases_deg: Floats, *, absolute: bool) -> bool:
+    """Whether a gap can spark at these phases, several times in each half-cycle.
+
+    Each spark empties the gap, which sparks again when the voltage has moved on by one step. After
+    a crest it must move back by a step or more, and it sparks as often falling as rising.
+    """
+    if len(phases_deg) < _FEWEST_LINES or len(phases_deg) % 2:
+        return False
+    reach_deg = _REFERENCE_DEG if absolute else 90
+    # A row for each error of the reference, from the trough on.
+    turned = np.sort((phases_deg + 90 + np.arange(-reach_deg, reach_deg + 1)[:, None]) % 360)
+    volts, half = -np.cos(np.radians(turned)), len(phases_deg) // 2
+    steps = (volts - np.roll(volts, 1, axis=1)) * np.repeat([1, -1], half)
+    onward = np.delete(steps, [0, half], axis=1)
+    step = np.median(onward, axis=1)
+    balanced = (turned[:, half - 1] <= 180) & (turned[:, half] > 180)
+    even = (steps.min(axis=1) > step / _STEPS_WITHIN) & (onward.max(axis=1) < step * _STEPS_WITHIN)
+    return bool((balanced & even).any())
+
+
+def _likeliest(lines: list[_Line], phases: Floats, logs: Floats) -> Indices:
+    """For each pulse, the line that is nearest in phase and size."""
+    misfits = [
+        (_offsets(phases, line.phase_deg) / line.jitter_deg) ** 2
+        + ((logs - line.level) / max(line.scatter, 0.05)) ** 2
+        for line in lines
+    ]
+    return np.asarray(np.argmin(misfits, axis=0))
 
 
 def _bridge(first: _Line, found: list[_Line]) -> list[_Line]:

@@ -83,6 +83,8 @@ class PulseGroup:
     members: Indices
     partner: str | None = None
     """The phase that cross-coupling comes from, or that a discharge is shared with."""
+    sparking: bool = False
+    """True for discharge in the lines of a gap, which a converter on one phase can draw too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +105,10 @@ class Separation:
     @cached_property
     def discharge(self) -> Mask:
         """The pulses that only discharge explains."""
-        return self.of(Kind.DISCHARGE)
+        mask = np.zeros(len(self.train), bool)
+        for part in self.parts:
+            mask[part.members] = part.kind is Kind.DISCHARGE and not part.sparking
+        return mask
 
     def of(self, *kinds: Kind) -> Mask:
         mask = np.zeros(len(self.train), bool)
@@ -143,12 +148,16 @@ def separate(
 
 
 def _parts(train: PulseTrain, members: Indices, by_cluster: bool) -> Iterator[PulseGroup]:
-    lined = in_lines(train.only(members))
+    converted, sparking = in_lines(train.only(members))
+    lined = converted | sparking
     if np.count_nonzero(~lined) < _MOST_LEFT_OVER * len(members) and _no_larger(
         train, members, lined
     ):
         lined[:] = True
-    yield PulseGroup(Kind.LINES, members[lined])
+        sparking |= sparking.any() and not converted.any()
+    yield PulseGroup(Kind.LINES, members[lined & ~sparking])
+    if sparking.any():
+        yield PulseGroup(Kind.DISCHARGE, members[sparking], sparking=True)
     members = members[~lined]
     timing = timing_of(group := train.only(members))
     if timing is Timing.LOCKED and (clocked := on_clock(group)).any():
@@ -215,13 +224,13 @@ def _from_calibrator(train: PulseTrain) -> Mask:
 
 def _ordered(train: PulseTrain, parts: list[PulseGroup]) -> tuple[PulseGroup, ...]:
     """Each source of discharge, then one part for each other kind and origin."""
-    groups: dict[tuple[Kind, str | None, int], list[Indices]] = {}
+    groups: dict[tuple[Kind, str | None, int], list[PulseGroup]] = {}
     for number, part in enumerate(parts):
         own = part.kind is Kind.DISCHARGE and part.partner is None
-        groups.setdefault((part.kind, part.partner, number * own), []).append(part.members)
+        groups.setdefault((part.kind, part.partner, number * own), []).append(part)
     joined = (
-        PulseGroup(kind, np.sort(np.concatenate(m)), partner)
-        for (kind, partner, _), m in groups.items()
+        replace(same[0], members=np.sort(np.concatenate([part.members for part in same])))
+        for same in groups.values()
     )
 
     def rank(part: PulseGroup) -> tuple[int, float]:
@@ -266,8 +275,8 @@ def describe_sources(separation: Separation, borders: Borders) -> list[Source]:
             accounts.append(Source(_NAMES[part.kind] + origin, part, train))
             continue
         measures = pattern_features(train)
-        support = (
-            causes.between_phases() if part.partner else causes.cause_support(measures, borders)
-        )
+        support = causes.cause_support(measures, borders)
+        if part.partner or part.sparking:
+            support = causes.known_cause("phase_to_phase" if part.partner else "floating_part")
         accounts.append(Source(f"Source {number}", part, train, measures, rank_candidates(support)))
     return accounts

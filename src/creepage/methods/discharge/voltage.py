@@ -77,8 +77,8 @@ def has_direct_voltage(recording: Recording) -> bool:
     """True for a DC test whose voltage channel stands far above its own noise and ripple."""
     if recording.mains_hz != 0 or (channel := recording.voltage()) is None:
         return False
-    stats = survey(channel.samples)
-    steady = stats.highs - stats.lows < _MOST_RIPPLE * np.abs(stats.highs + stats.lows) / 2
+    _, lows, highs = survey(channel.samples).outline(100)
+    steady = highs - lows < _MOST_RIPPLE * np.abs(highs + lows) / 2
     return bool(steady.mean() > 0.5)
 
 

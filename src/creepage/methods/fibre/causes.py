@@ -20,7 +20,7 @@ from creepage.dsp.survey import survey
 from creepage.methods.discharge.analysis import analyse
 from creepage.methods.discharge.causes import Borders
 from creepage.methods.discharge.phase import is_locked, with_phase
-from creepage.methods.discharge.sources import separate
+from creepage.methods.discharge.sources import Kind, PulseGroup, separate
 from creepage.methods.discharge.train import PulseTrain
 from creepage.methods.fibre.optics import LEAST_PULSE_RATE_HZ
 from creepage.methods.fibre.quantities import Sound
@@ -81,7 +81,10 @@ def classify_sound(
     train = with_phase(train, references.mains, references.nominal_hz)
     result = Measurement(summary="")
     if len(train):
-        result = analyse(separate(train), borders, noun="burst")
+        separation = separate(train)
+        # In sound, a rattle draws the lines of a gap as readily.
+        parts = (PulseGroup(Kind.LINES, p.members) if p.sparking else p for p in separation.parts)
+        result = analyse(replace(separation, parts=tuple(parts)), borders, noun="burst")
     low = rate_hz >= LEAST_PULSE_RATE_HZ and sound.dominant_hz < _LOWEST_DISCHARGE_HZ
     indicators = {name: i for name, i in result.indicators.items() if name not in _NOT_FOR_SOUND}
     candidates, summary = result.candidates, result.summary
