@@ -225,3 +225,47 @@ def test_crackle_that_fills_the_cycle_is_not_normal(seed):
     assert (finding.grade, finding.candidates) == (None, ())
     assert "crackles" in finding.reasons[0]
     assert hear(np.ones(count), seed).grade == "A"
+
+
+@pytest.mark.parametrize(
+    ("subtype", "rms", "grade"),
+    [
+        ("PCM_16", 1 / 2**15, None),
+        ("PCM_16", 4 / 2**15, None),
+        ("PCM_U8", 2 / 2**7, None),
+        ("PCM_24", 10 ** (-100 / 20), None),
+        ("PCM_16", 30 / 2**15, "A"),
+        ("PCM_24", 10 ** (-70 / 20), "A"),
+    ],
+)
+def test_a_recorder_s_own_noise_is_not_a_quiet_site(cli, tmp_path, subtype, rms, grade):
+    soundfile.write(tmp_path / "a.wav", noise(2 * RATE_HZ, rms), RATE_HZ, subtype)
+    (finding,) = cli("diagnose", "ultrasound", tmp_path, "--json").json
+    assert (finding["grade"], "recorder_noise" in finding["flags"]) == (grade, grade is None)
+
+
+@pytest.mark.parametrize("mains_hz", [49.9, 60.1])
+@pytest.mark.parametrize("order", [6, 12])
+def test_a_faint_ripple_of_three_phases_is_not_normal(mains_hz, order):
+    # In 8 s of a band of 7.5 kHz, a ripple of 4% in power is 0.04² × 7500 × 8 / 4 = 24 times the
+    # noise beside it. A frame of one second shows 3.
+    hiss = noise(8 * RATE_HZ) * np.sqrt(1 + 0.04 * np.sin(order * phase(8, mains_hz)))
+    assert diagnose("ultrasound", hiss, RATE_HZ, unit="Pa").grade != "A"
+
+
+@pytest.mark.parametrize("depth", [0.6, 1])
+def test_a_machine_that_swells_once_a_cycle_asks_for_a_check(depth):
+    finding = hear(30 * (1 + depth * np.sin(phase(3, 50))))
+    assert (finding.grade, "smooth_swell" in finding.flags) == ("B", True)
+    assert "machine" in finding.action
+
+
+@pytest.mark.parametrize("loudness", [np.sin(phase(3)).clip(0), np.sin(phase(3)) > 0])
+def test_discharge_that_fills_a_whole_half_cycle_is_no_machine(loudness):
+    assert hear(100 * loudness).grade == "C"
+
+
+@pytest.mark.parametrize(("rhythm_hz", "grade"), [(49.5, None), (50, "C")])
+def test_a_sound_must_keep_time_with_a_recorded_voltage(rhythm_hz, grade):
+    loudness = 20 * above(np.sin(phase(3, rhythm_hz)), 0.7)
+    assert hear(loudness, voltage=np.sin(phase(3, 50))).grade == grade

@@ -51,7 +51,8 @@ def grade_measurement(
     """The finding for one measurement. The worst grade that any rule gives decides.
 
     There is no grade where the measurement has an obstacle, where no rule applies, or where the
-    grade would be A and a flag forbids that. A flag never softens B to E.
+    grade would be A and a flag forbids that. A flag never softens B to E; only the
+    measurement's own ceiling does.
     """
     section = rules_for(profile, method)
     of_file = [f for f in flags_of(recording.flags) if f.name not in measurement.inapplicable_flags]
@@ -63,6 +64,11 @@ def grade_measurement(
         verdicts = _verdicts(measurement.indicators, section, profile.name, method)
         verdicts += [_Verdict(*measurement.floor)] if measurement.floor else []
         verdicts.sort(key=lambda verdict: -verdict.grade.rank)
+        if measurement.ceiling and verdicts:
+            worst, mimic = measurement.ceiling
+            if verdicts[0].grade.rank >= worst.rank:
+                flags[mimic.name] = mimic.text
+                verdicts.insert(0, _Verdict(worst, mimic.text, mimic.remedy))
         if not verdicts:
             unruled = f'No limit of the profile "{profile.name}" applies to what was measured.'
             obstacle = _obstacle(doubt) or Obstacle(unruled, section.needs)

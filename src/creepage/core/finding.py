@@ -129,6 +129,8 @@ class Measurement:
     """Set where no grade at all may be given."""
     floor: tuple[Grade, str] | None = None
     """The best grade allowed, with its reason: D after a failed limit, A after a passed one."""
+    ceiling: tuple[Grade, Flag] | None = None
+    """The worst grade allowed where something harmless gives the same signal, with the check."""
     margins: tuple[Margin, ...] = ()
     """Only the first that can change the grade is reported."""
     details: Mapping[str, Any] = field(default_factory=dict)

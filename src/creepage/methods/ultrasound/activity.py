@@ -25,6 +25,9 @@ _LEAST_TOTAL_S = 0.1  # Of all bursts in a span; fewer agree in phase by chance.
 _LEAST_MODULATION = 0.25  # The share of the bursts' variance at twice the mains.
 # Of the mains frequency. No other frequency in this range may fit the bursts much better.
 _COMPARED_RANGE = (0.7, 1.4)
+# Of the locked power. A sound that fills a half-cycle has about 0.85 of it at the mains frequency,
+# and a shorter one less.
+_MOST_ONCE_A_CYCLE = 0.9
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Activity:
     """The envelope's RMS. It and `modulation` are taken where they are greatest."""
     signature: Signature | None
     """None for bursts that are too short to measure it."""
+    smooth: bool = False
+    """True for one swell a cycle that is too smooth for a sound that keeps to one half-cycle."""
 
     @classmethod
     def of(cls, modulated: Modulation, pattern: FoldedEnvelope) -> Activity:
@@ -70,7 +75,8 @@ class Activity:
             modulated.greatest(modulated.modulation),
             modulated.greatest(modulated.rms**2),
         )
-        return cls(modulated.stretches, min(modulation, 1), math.sqrt(power), signature)
+        smooth = bool(shares[0] > _MOST_ONCE_A_CYCLE)
+        return cls(modulated.stretches, min(modulation, 1), math.sqrt(power), signature, smooth)
 
 
 class Bursts(NamedTuple):

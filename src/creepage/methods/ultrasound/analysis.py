@@ -19,7 +19,12 @@ from creepage.dsp.spectrum import amplitude_spectrum
 from creepage.dsp.streams import Spool, frames
 from creepage.dsp.survey import Survey, survey
 from creepage.methods.ultrasound.activity import Activity, find_bursts
-from creepage.methods.ultrasound.modulation import Modulation, active_only, find_modulation
+from creepage.methods.ultrasound.modulation import (
+    Modulation,
+    active_only,
+    find_modulation,
+    has_three_phase_ripple,
+)
 from creepage.methods.ultrasound.quantities import FoldedEnvelope, crackle, fold, tone_share
 from creepage.methods.ultrasound.settings import Settings
 
@@ -42,6 +47,9 @@ _FLAGS = {
 GRID_TOLERANCE = 0.015
 """The share by which a grid may differ from its nominal frequency."""
 _LEAST_STEADINESS = 0.8  # Below it, the frequency wanders as a motor's does.
+_MOST_SLIP = 0.25  # Cycles in a frame, against a recorded voltage. A faint line errs by less.
+# The RMS noise of a recorder with nothing plugged in: in steps of its converter, and of full scale.
+_RECORDER_STEPS, _RECORDER_NOISE = 6.0, 1e-4
 # One phase modulates the sound once or twice a cycle, and three phases six times.
 _FAULT_ORDERS = {1, 2, 6}
 _LEAST_TONE_SHARE = 0.15  # Of the band's power in spectral lines, from which it hums.
@@ -71,6 +79,8 @@ class BandAnalysis:
     """Set where the modulation also reaches `LEAST_MODULATION`."""
     obstacle: Obstacle | None = None
     flag_names: tuple[str, ...] = ()
+    rippled: bool = False
+    """True where nothing but a faint ripple of three phases follows the mains."""
 
     @property
     def band(self) -> str:
@@ -126,14 +136,25 @@ def analyse_band(
         pattern = fold(samples, rate_hz, analysis.stats, mains)
         return replace(analysis, mains=mains, pattern=pattern, activity=bursts.activity)
     if modulated is None:
-        return analysis
-    if other := other_source(modulated, grid, beside_hum=beside_hum):
+        return replace(analysis, rippled=has_three_phase_ripple(samples, rate_hz, grid))
+    other = other_source(modulated, grid, beside_hum=beside_hum)
+    if other := other or (_slipping(modulated, supply, rate_hz) if supply else None):
         return replace(analysis, obstacle=other)
     mains = supply or _mains_of(modulated, envelope)
     pattern = fold(samples, rate_hz, analysis.stats, mains)
     trace = modulated.modulation[modulated.active].mean() < LEAST_MODULATION
     activity = None if trace else Activity.of(modulated, pattern)
     return replace(analysis, mains=mains, pattern=pattern, activity=activity)
+
+
+def _slipping(modulated: Modulation, supply: Mains, rate_hz: float) -> Obstacle | None:
+    """Set where the rhythm is not the recorded voltage's, as an induction motor's is not."""
+    starts_s, stops_s = modulated.starts / rate_hz, modulated.stops / rate_hz
+    supplied = supply.cycles_at(stops_s) - supply.cycles_at(starts_s)
+    slip = modulated.typical(modulated.frequencies_hz * (stops_s - starts_s) - supplied)
+    if abs(slip) <= _MOST_SLIP:
+        return None
+    return Obstacle("The sound slips against the voltage, as a motor's does.", f"{_LISTEN}.")
 
 
 def _mains_of(modulated: Modulation, envelope: BandEnvelope) -> Mains:
@@ -179,9 +200,22 @@ def _rounding_level(sound: CheckedSignal) -> float:
 
     The quantisation error of a clean hum is itself locked to the mains.
     """
+    step, levels = _converter_step(sound)
+    return max(1e-3 * sound.survey.deviation, step / 2.5 if levels > 20 else 0.0)
+
+
+def is_recorder_noise(sound: CheckedSignal, analysis: BandAnalysis) -> bool:
+    """True where the band holds no more than a recorder's own white noise would put there."""
+    low, high = sound.recording.signal().full_scale or (0, 0)
+    own = max(_RECORDER_STEPS * _converter_step(sound)[0], _RECORDER_NOISE * (high - low) / 2)
+    share = (analysis.band_hz[1] - analysis.band_hz[0]) / (sound.rate_hz / 2)
+    return bool(analysis.envelope.rms <= own * share**0.5)
+
+
+def _converter_step(sound: CheckedSignal) -> tuple[float, int]:
+    """The least step between the values at the clip's start, and how many values there are."""
     levels = np.unique(sound.samples.read(0, min(len(sound.samples), 1 << 16)))
-    step = float(np.diff(levels).min()) if len(levels) > 20 else 0.0
-    return max(1e-3 * sound.survey.deviation, step / 2.5)
+    return float(np.diff(levels).min()) if len(levels) > 1 else 0.0, len(levels)
 
 
 def _band(sound: CheckedSignal, settings: Settings) -> tuple[float, float]:

@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 
 from creepage.core.finding import Measurement
-from creepage.core.flags import Flag, flags_of, inconclusive
+from creepage.core.flags import Flag, Forbids, flags_of, inconclusive
+from creepage.core.grade import Grade
 from creepage.core.recording import Recording
 from creepage.core.units import FULL_SCALE, format_quantity
 from creepage.dsp.mains import voltage_reference
@@ -15,6 +16,7 @@ from creepage.methods.ultrasound.analysis import (
     NEEDS,
     BandAnalysis,
     analyse_sound,
+    is_recorder_noise,
 )
 from creepage.methods.ultrasound.causes import Borders
 from creepage.methods.ultrasound.evidence import sound_evidence
@@ -33,6 +35,18 @@ _THREE_PHASES = {
     "three_phases": "It swells three or six times a cycle, as three phases do when heard alike, "
     "or a converter. Record each phase from closer."
 }
+_MACHINE = Flag(
+    "smooth_swell",
+    "The sound swells smoothly once a cycle, as a machine's can. Discharge stops while the voltage "
+    "is low, and this sound does not, so it gives B at worst (ours).",
+    remedy="Check whether the sound comes from a machine nearby. If not, record again from closer.",
+)
+_UNPLUGGED = Flag(
+    "recorder_noise",
+    "The clip is no louder than a recorder's own noise, as when the microphone is unplugged.",
+    Forbids.GRADE_A,
+    "Test the microphone on a known source, raise the gain, and record again.",
+)
 
 
 def measure(
@@ -76,6 +90,7 @@ def measure(
             causes=((named,),),
             candidates=causes.candidates(support),
             reasons=_observations(analysis),
+            ceiling=(Grade.B, _MACHINE) if analysis.activity.smooth else None,
             severity=over_db if levels_db.at_one_metre_db is None else levels_db.at_one_metre_db,
         )
     return [sound.qualify(measurement.flagged(_doubt(sound, analysis, levels_db)))]
@@ -88,10 +103,15 @@ def _doubt(sound: CheckedSignal, analysis: BandAnalysis, levels_db: Levels | Non
             "Over the whole clip, the sound that follows the mains is slight.", _AGAIN
         )
         return brief if analysis.pattern.modulation < LEAST_MODULATION else None
+    if is_recorder_noise(sound, analysis):
+        return _UNPLUGGED
     if sound.recording.mains_hz == 0:
         return inconclusive("Under DC, discharge has no rhythm to tell it from noise.", _AGAIN)
     if analysis.pattern:
         return inconclusive("A trace of the mains is heard, too faint to name its cause.", _AGAIN)
+    if analysis.rippled:
+        reason = "The hiss ripples faintly with the mains, as discharge on three phases does."
+        return inconclusive(reason, _EACH_PHASE)
     if sound.duration_s < _SHORTEST_NORMAL_S:
         return inconclusive("Under a second is too short to rule out discharge.", _AGAIN)
     if analysis.stats.deviation > _BURSTY_DEVIATION * analysis.stats.mean:

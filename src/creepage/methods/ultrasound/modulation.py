@@ -32,6 +32,8 @@ _FLOOR_HZ, _HIGHEST_HZ = 40.0, 1300.0  # The floor's reach around a line, and th
 _HARMONIC_PENALTY = 1.5
 # Noise does not reach the first at any frequency, and seldom the second at a known one.
 _SCORE_TO_FIND, _SCORE_TO_CONFIRM = 26.0, 9.0
+_COHERENT_S = 8.0  # Over which a grid keeps the phase of its sixth harmonic.
+_FALSE_RIPPLES = 1e-3  # The share of clips of pure noise in which a ripple is found.
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,31 @@ def find_modulation(envelope: Samples, rate_hz: float, search: Search) -> Modula
         *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Modulation))
     )
     return whole if whole.active.any() else None
+
+
+def has_three_phase_ripple(envelope: Samples, rate_hz: float, grid: Search) -> bool:
+    """Whether the power ripples six or twelve times a cycle, however faintly.
+
+    Three phases heard alike cancel in all other harmonics. A search of only these two, in long
+    spectra, finds half the depth that `find_modulation` needs.
+    """
+    from scipy import fft
+
+    best, trials = 0.0, 0.0
+    for span in equal_spans(len(envelope), round(_COHERENT_S * rate_hz)):
+        level = quantities.normalised(envelope.read(span.start, span.stop), rate_hz) ** 2
+        points = fft.next_fast_len(quantities.PADDING * len(level), real=True)
+        power = np.abs(fft.rfft(level - level.mean(), points)) ** 2
+        hz = fft.rfftfreq(points, 1 / rate_hz)
+        for centre_hz in np.outer(grid.nominals_hz, (6, 12)).ravel():
+            apart_hz = np.abs(hz - centre_hz)
+            near = power[apart_hz <= grid.tolerance * centre_hz]
+            if centre_hz <= _HIGHEST_HZ and len(near):
+                floor = np.median(power[apart_hz <= 2 * _FLOOR_HZ]) / np.log(2)
+                best = max(best, near.max() / max(floor, 1e-10 * len(level) ** 2))
+                trials += len(near)
+    # The power of noise at each frequency is exponential.
+    return bool(trials and best > np.log(trials / _FALSE_RIPPLES))
 
 
 def active_only(envelope: Samples, modulated: Modulation) -> Iterator[Floats]:
