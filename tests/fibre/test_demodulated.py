@@ -161,3 +161,55 @@ def test_random_knocks_do_not_count_in_a_discharge_s_qm(bench, diagnose):
     assert finding["qm"] == pytest.approx(np.abs(alone).max(), rel=0.2)
     assert finding["total_qm"] > 2 * finding["qm"]
     assert finding["severity"] == finding["qm"]
+
+
+@pytest.mark.parametrize(
+    ("rms", "columns", "options", "grade"),
+    [
+        (0.4, [25], PHASE, None),
+        (1.0, [39], PHASE, None),
+        (0.4, range(23, 28), (*PHASE, "--gauge", 10), None),
+        # The other columns of its gauge would hear a sound, so this is a fade.
+        (0.4, [25], (*PHASE, "--gauge", 10), "A"),
+    ],
+)
+def test_white_noise_far_above_the_rest_is_not_normal(diagnose, rms, columns, options, grade):
+    phase = fibre(times=20_000)
+    phase[:, columns] += np.random.default_rng(1).normal(0, rms, (20_000, 1))
+    (finding,) = diagnose(phase, *options)
+    assert (finding["grade"], "noisy_place" in finding["flags"]) == (grade, grade is None)
+    assert grade or f"{2 * columns[0]}.0 m" in finding["headline"]
+
+
+def test_rayleigh_fading_alone_is_normal(diagnose):
+    rng = np.random.default_rng(0)
+    power = rng.permutation(-np.log((np.arange(41) + 0.5) / 41))
+    noise = 0.015 * np.sqrt(1 / power[1:] + 1 / power[:-1])
+    assert noise.max() > 4 * np.median(noise)
+    assert diagnose(noise * rng.normal(size=(20_000, 40)), *PHASE)[0]["grade"] == "A"
+
+
+def loud(tone, wrapped):
+    phase = fibre(times=len(tone))
+    phase[:, 20:25] += tone[:, None]
+    return (phase + np.pi) % (2 * np.pi) - np.pi if wrapped else phase
+
+
+@pytest.mark.parametrize(
+    ("amplitude", "frequency_hz", "wrapped"),
+    [(5, 25e3, False), (5, 24.3e3, False), (3, 12e3, True)],
+)
+def test_a_loud_tone_is_measured_where_the_data_holds_it(
+    bench, diagnose, amplitude, frequency_hz, wrapped
+):
+    (finding,) = diagnose(loud(bench.tone(amplitude, frequency_hz), wrapped), *PHASE)
+    assert finding["phase_peak"] == pytest.approx(amplitude, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("frequency_hz", "flag"), [(24.3e3, "phase_too_fast"), (25e3, "tone_in_step")]
+)
+def test_a_tone_that_wrapping_has_aliased_is_flagged(diagnose, frequency_hz, flag):
+    # At a quarter of the rate, the phases 0, 5, 0, -5 are those of a tone of 2 pi - 5.
+    tone = 5 * np.sin(2 * np.pi * frequency_hz * np.arange(2000) / 100e3)
+    assert flag in diagnose(loud(tone, wrapped=True), *PHASE)[0]["flags"]

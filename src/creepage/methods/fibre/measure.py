@@ -1,6 +1,7 @@
 """A fibre's record to one measurement for each source on it."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -35,6 +36,7 @@ INDICATORS = {
 }
 _MOST_WATERFALLS = 4  # Findings that carry the plot, to keep a report small.
 _FAST_STEP_RAD = 0.75 * np.pi  # Ours: near pi, where unwrapping fails.
+_FEW_PULSES = 8  # Ours: with more in a period, some step of a tone that is too loud comes near pi.
 _UNEXPLAINED = inconclusive(
     "This vibration shows no tie to the mains, but could hide a discharge at the same place.",
     "Find what vibrates there, and record again without it.",
@@ -129,10 +131,15 @@ def _located(fibre: Fibre, scanned: Scan, sound: Sound, verdict: Measurement) ->
     flags, reasons = {}, verdict.reasons
     if locked:
         reasons += ("Sound gives no charge in pC; only its trend at one sensor shows severity.",)
-    if fibre.raw and sound.largest_step > _FAST_STEP_RAD:
+    if fibre.is_phase and sound.largest_step > _FAST_STEP_RAD:
         flags["phase_too_fast"] = (
-            "The phase changes by nearly pi between probe pulses, beyond which it cannot be "
-            "followed: amplitude and frequency may be wrong. Probe faster, or wind less fibre."
+            "The phase changes by nearly pi or more between probe pulses, which unwrapping cannot "
+            "follow: amplitude and frequency may be wrong. Probe faster, or wind less fibre."
+        )
+    elif fibre.is_phase and sound.steady and _is_in_step(sound, fibre.rate_hz):
+        flags["tone_in_step"] = (
+            "The probe pulses meet this tone at the same few points of its cycle, where a tone of "
+            "several radians can give the same phases. Change the probe rate a little to check."
         )
     if fibre.raw and (zone.first == 0 or zone.last == fibre.columns - 1):
         flags["near_end"] = "This is near an end of the trace, so part of it may be unseen."
@@ -151,6 +158,13 @@ def _located(fibre: Fibre, scanned: Scan, sound: Sound, verdict: Measurement) ->
         severity=sound.peak if verdict.severity is None else verdict.severity,
         details={"column": zone.typical + 1, "steady": sound.steady, **verdict.details},
     )
+
+
+def _is_in_step(sound: Sound, rate_hz: float) -> bool:
+    """True where a tone repeats within a few pulses, so that its steepest part may be unseen."""
+    repeat = Fraction(sound.dominant_hz / rate_hz).limit_denominator(_FEW_PULSES)
+    resolution_hz = sound.frequencies_hz[1] - sound.frequencies_hz[0]
+    return bool(abs(sound.dominant_hz - float(repeat) * rate_hz) < resolution_hz / 4)
 
 
 def _quiet(fibre: Fibre, scanned: Scan, covered: Coverage) -> Measurement:

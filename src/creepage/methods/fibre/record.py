@@ -25,7 +25,9 @@ FAINT_ENERGY = 0.03
 _LONGEST_BLOCK = 4096  # Rows. It sets the band's lower edge, at 1/256 of the probe rate.
 _MOST_BLOCK_VALUES = 1 << 22  # Bounds the memory.
 
-_SLIP_RAD = 1.5 * np.pi  # Ours: a larger step of demodulated phase is a wrap.
+_SLIP_RAD = 1.5 * np.pi  # Ours: a larger step of demodulated phase may be a wrap.
+_FULL_TURN = (0.97, 1.001)  # The range of a phase that wraps, in turns, with its rounding.
+_SLIP_APART = 4  # Rows. A loud sound has another large step this near, and a slip has none.
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,26 @@ class DemodulatedFibre(Fibre):
             steps = np.zeros((stop - start, rows.shape[1]), np.float32)
             steps[1 - len(rows) :] = np.nan_to_num(np.diff(rows, axis=0), copy=False)
             if self.is_phase:
-                slipped = np.abs(steps) > _SLIP_RAD
-                steps[slipped] = (steps[slipped] + np.pi) % (2 * np.pi) - np.pi
+                _remove_wraps(steps, rows)
             yield steps
         self.missing = missing
+
+
+def _remove_wraps(steps: Steps, phase: Floats) -> None:
+    """Take whole turns out of the steps, in place, but leave those of a sound that is that loud.
+
+    A column that spans more than a turn was unwrapped already, and has only lone slips.
+    """
+    from scipy.ndimage import convolve1d
+
+    columns = np.flatnonzero((np.abs(steps) > np.pi).any(axis=0))
+    own, values = steps[:, columns], phase[:, columns]
+    turns = (np.fmax.reduce(values) - np.fmin.reduce(values)) / (2 * np.pi)
+    large = np.abs(own) > np.pi
+    lone = convolve1d(large.astype(np.int8), np.ones(2 * _SLIP_APART + 1), 0, mode="constant") == 1
+    wraps = np.select(
+        [turns > _FULL_TURN[1], turns > _FULL_TURN[0]],
+        [lone & (np.abs(own) > _SLIP_RAD), large],
+        np.abs(own) > _SLIP_RAD,
+    )
+    steps[:, columns] = np.where(wraps, (own + np.pi) % (2 * np.pi) - np.pi, own)
