@@ -120,17 +120,41 @@ def test_a_single_phase_asks_for_its_bay_where_that_matters(tmp_path, share, gra
 def test_a_survey_with_probes_grades_what_it_can_see(tmp_path):
     path = write_bay(tmp_path / "bay.csv", [1e-4, 6e-4, 1e-4], 2, cubic_a=[0, 0, 9e-4])
     found = diagnose(path, {"channel": "Ia,Ib,Ic"}, probe="Pa,Pb,Pc")
-    assert [finding.grade for finding in found] == ["A", "A", "C"]
+    assert [finding.grade for finding in found] == ["A", None, "C"]
     for finding in found:
         assert finding.basis == "third harmonic"
-        assert "Moisture would not show" in finding.summary
+        assert "moisture would not show" in finding.summary
         assert values(finding)["resistive_fundamental"] is values(finding)["power_loss"] is None
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("share", "neighbours", "grade"),
+    [
+        (0.12, (0.14, 0.05), "A"),
+        (0.12, (0.05, 0.14), "A"),
+        (0.4, (0.14, 0.05), None),
+        (0.4, (0.05, 0.14), None),
+        (0.3, (0.1, 0.1), None),
+    ],
+)
+def test_a_field_probe_s_phase_shows_a_moist_arrester(tmp_path, share, neighbours, grade, sign):
+    angle, (behind, ahead) = phase_of(0.3, 5000), neighbours
+    current = CAPACITIVE_A * np.cos(angle - np.arcsin(share))
+    field = 1 + behind * np.exp(-2j * np.pi / 3) + ahead * np.exp(2j * np.pi / 3)
+    probe = sign * 9 * (field * np.exp(1j * angle)).real
+    path = write_table(tmp_path / "a.csv", current_A=current, probe_uA=probe)
+    (finding,) = diagnose(path, {"rate_hz": 5000}, probe="probe")
+    assert (finding.grade, "probe_angle" in finding.flags) == (grade, grade is None)
+    expected = np.degrees(np.arcsin(share) + np.angle(field))
+    assert values(finding)["probe_loss_angle"] == approx(expected, abs=0.05)
 
 
 def test_a_later_survey_does_not_clear_moisture(cli, tmp_path):
     rows, table = [], tmp_path / "findings.csv"
-    for day, options in (("01-10", "--voltage=Ua,Ub,Uc"), ("03-10", "--probe=Pa,Pb,Pc")):
-        path = write_bay(tmp_path / f"bay 2024-{day}.csv", [1.5e-4, 4e-4, 1.5e-4], 3)
+    visits = ("01-10", "--voltage=Ua,Ub,Uc", 4e-4), ("03-10", "--probe=Pa,Pb,Pc", 2.8e-4)
+    for day, options, middle_a in visits:
+        path = write_bay(tmp_path / f"bay 2024-{day}.csv", [1.5e-4, middle_a, 1.5e-4], 3)
         cli("diagnose", "arrester", path, "--channel=Ia,Ib,Ic", options, "--csv", table)
         rows += csv.DictReader(table.read_text("utf-8-sig").splitlines())
     # The first phase reads high too, as a second fault without coupling would.

@@ -27,6 +27,7 @@ _DEFINITIONS = {
     "resistive_third_corrected": ("A", "peak; {third_method}; {correction}"),
     "power_loss": ("W", "mean of voltage times current; method C; {coupling}"),
     "phase_angle": ("deg", "of the fundamentals as read; positive when the current leads"),
+    "probe_loss_angle": ("deg", "by which the current lags the field probe's; rough"),
     "resistive_share": ("1", "resistive over total fundamental; {correction}"),
     "resistive_third_share": ("1", "compensated third over total fundamental; {correction}"),
     "uncompensated_third_share": ("1", "third over total fundamental; method B1; {correction}"),
@@ -57,6 +58,7 @@ def arrester_indicators(
         "total_fundamental": total_a,
         "total_third": abs(cycle.current[3]),
         "phase_angle": parts.angle_deg,
+        "probe_loss_angle": parts.loss_angle_deg,
         "spike_share": cycle.spike_share,
     }
     resistive = {} if parts.third_a is None else {"resistive_third": parts.third_a}
@@ -99,6 +101,8 @@ def _why_not(name: str, parts: Components, correction: Correction) -> str:
         return "the phase angle is implausible"
     if "third" in name and parts.third_a is None:
         return "clipping makes a third harmonic of its own"
+    if name == "probe_loss_angle":
+        return "needs --probe"
     if name in _OF_A_BAY:
         return "needs the three phases of a bay, with a voltage"
     if name == "uncompensated_third_share":

@@ -32,6 +32,8 @@ _LEAKAGE_RANGE_A = (10e-6, 0.2)  # Ours: wide around the 1 mA or so of a unit in
 _INDUCED_UNDER_A = 30e-6  # Ours: live neighbours can induce this much in a dead bay.
 # Ours: the resistive share at a lead of 93°, which is more than the usual coupling gives.
 _LEAST_SHARE = -0.052
+# Ours: the most by which neighbours put a field probe behind, and the angle of a 25% loss.
+_PROBE_LOSS_ANGLES_DEG = (-12.0, 14.5)
 _STEADY_VARIATION = 0.2  # Ours: the range over the mean, above which a signal is not steady.
 _CHECK_REFERENCE = "Check that the voltage is this phase's, to earth, or pass --voltage-lag."
 _ORDER = Flag(
@@ -165,7 +167,8 @@ def _summary(indicators: Mapping[str, Indicator], parts: Components, correction:
         return f"{total} or more: it is clipped."
     if parts.resistive is None:
         third = f"third harmonic {shown(name)} peak ({parts.third_method}; {after})"
-        return f"{total}; {third}. Moisture would not show."
+        unseen = "Moisture" if parts.loss_angle_deg is None else "Slight moisture"
+        return f"{total}; {third}. {unseen} would not show."
     coupled = f", or {shown('resistive_with_coupling')} with the coupling"
     return (
         f"{total}, leading by {parts.angle_deg:.1f}°; "
@@ -207,6 +210,16 @@ def _doubt(cycle: MeanCycle, parts: Components) -> Flag | None:
     if abs(cycle.current[1]) < _INDUCED_UNDER_A:
         reason = "So small a current may be what live neighbours induce in a dead bay."
         return inconclusive(reason, "Check that the arrester is energised, and --unit and --scale.")
+    least_deg, most_deg = _PROBE_LOSS_ANGLES_DEG
+    if (loss_deg := parts.loss_angle_deg) is not None and not least_deg <= loss_deg <= most_deg:
+        shown = "as it does with moisture" if loss_deg > 0 else "which could hide moisture"
+        return Flag(
+            "probe_angle",
+            f"The current {'lags' if loss_deg > 0 else 'leads'} the field probe's by "
+            f"{abs(loss_deg):.0f}°, {shown}. A probe near another phase can give this too.",
+            Forbids.GRADE_A,
+            "Measure this arrester with its voltage, with the housing dry.",
+        )
     if _resistive_share(cycle, parts) < _LEAST_SHARE:
         reason = "The current leads by so much that coupling or a phase error may hide a loss."
         return inconclusive(reason, f"{_CHECK_REFERENCE} Measure the whole bay in one run.")
@@ -225,8 +238,8 @@ def _flags(cycle: MeanCycle, parts: Components, correction: Correction) -> dict[
         )
     if parts.angle_deg is None and parts.compensated:
         flags["fundamental_unseen"] = (
-            "A field probe shows ageing of the blocks. It cannot see a linear loss such as "
-            "moisture, so it does not answer a finding that rests on the fundamental."
+            "A field probe shows ageing of the blocks. It sees only a large linear loss, such as "
+            "much moisture, so it does not answer a finding that rests on the fundamental."
         )
     if parts.resistive is not None and parts.angle_deg is not None:
         if _resistive_share(cycle, parts) < -0.002:

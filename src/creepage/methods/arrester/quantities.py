@@ -105,6 +105,8 @@ class Components:
     voltage: Phasors | None = None
     resistive: Phasors | None = None
     """Referred to a voltage of phase zero; None without a voltage at a plausible angle. [A]"""
+    loss_angle_deg: float | None = None
+    """By how much the current lags a field probe's, which is purely capacitive."""
 
     def without(self, coupled_a: float) -> Components:
         """With the coupled current taken out of the resistive fundamental."""
@@ -143,12 +145,16 @@ def by_voltage(current: Phasors, voltage: Phasors) -> Components:
 def by_probe(current: Phasors, probe: Phasors, factor: float) -> Components:
     """Method B2: I3 - factor (|I1| / |P1|) P3, for the current I and the field probe P.
 
-    The probe sees all three phases, so it gives no angle, and a linear loss does not show.
+    The probe also sees the neighbours, which turn its phase by up to about 12°. So it gives no
+    resistive fundamental, and its loss angle shows only a large linear loss.
     """
     ratio = current[1] / probe[1]
     capacitive_third = factor * np.copysign(abs(ratio), ratio.real) * probe[3]
     method = "method B2, compensated by the field probe"
-    return Components(abs(current[3] - capacitive_third), method, True)
+    # The probe may be connected either way round.
+    loss_angle_deg = float(90 - (np.angle(ratio, deg=True) + 90) % 180)
+    third_a = abs(current[3] - capacitive_third)
+    return Components(third_a, method, True, loss_angle_deg=loss_angle_deg)
 
 
 def by_current_alone(current: Phasors) -> Components:
