@@ -3,13 +3,14 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from creepage.core.errors import InputError
-from creepage.core.samples import Floats, Samples, spans
+from creepage.core.samples import Floats, Samples, Scaled, spans
 
 _IN_MEMORY_BYTES = 32 << 20  # Keeps memory bounded on records of any length.
 
@@ -40,11 +41,15 @@ def decimate(samples: Samples, factor: int) -> Samples:
     """Means of `factor` samples. Sample k lies at input index `k * factor + (factor - 1) / 2`."""
     if factor <= 1:
         return samples
-    weights = np.full(factor, 1 / factor)
-    return Spool(
-        samples.read(start * factor, stop * factor).reshape(-1, factor) @ weights
+    if isinstance(samples, Scaled):
+        return replace(samples, source=decimate(samples.source, factor))
+    rows = (
+        samples.read(start * factor, stop * factor).reshape(-1, factor)
         for start, stop in spans(len(samples) // factor, cost=factor)
     )
+    # Sums keep the samples' own precision, which is exact for a 16-bit converter and saves a copy.
+    sums = (each @ np.ones(factor, each.dtype) for each in rows)
+    return Spool(np.divide(each, factor, dtype=np.float64) for each in sums)
 
 
 def frames(samples: Samples, length: int, hop: int) -> Iterator[tuple[int, Floats]]:

@@ -1,11 +1,11 @@
 """A signal's statistics and its minimum-maximum outline, in one pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.samples import Floats, Samples, spans
+from creepage.core.samples import Floats, Samples, Scaled, spans
 
 _WORKING_BYTES = 24 << 20  # More than the temporaries of a block, and under glibc's 32 MB limit.
 
@@ -57,6 +57,8 @@ class Survey:
 
 def survey(samples: Samples) -> Survey:
     """Statistics of a signal that may hold NaN or infinity. It reads block by block."""
+    if isinstance(samples, Scaled):
+        return _scaled(survey(samples.source), samples.factor, samples.offset)
     # Once it has freed this much, glibc keeps the blocks' memory and stops faulting it in anew.
     np.empty(_WORKING_BYTES, np.uint8)
     length = len(samples)
@@ -91,3 +93,15 @@ def survey(samples: Samples) -> Survey:
             mean, count = mean + step * len(block) / total, total
     deviation = (scatter / max(count, 1)) ** 0.5
     return Survey(length, length - count, first_missing, mean, deviation, tile, lows, highs, holed)
+
+
+def _scaled(stats: Survey, factor: float, offset: float) -> Survey:
+    """Scaling the statistics spares a pass over the samples."""
+    lows, highs = (stats.lows, stats.highs)[:: 1 if factor > 0 else -1]
+    return replace(
+        stats,
+        mean=stats.mean * factor + offset,
+        deviation=stats.deviation * abs(factor),
+        lows=lows * factor + offset,
+        highs=highs * factor + offset,
+    )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.core.samples import Floats, spans
+from creepage.core.samples import Floats, Scaled, spans
 from creepage.dsp.harmonics import Frames, fit_harmonics, highest_order, spike_share
 from creepage.dsp.mains import Mains
 from creepage.dsp.quality import CheckedSignal
@@ -102,6 +102,11 @@ def split_half_cycles(current: CheckedSignal, mains: Mains | None) -> HalfCycles
     count = max(1, last - first)
     peaks, mean_squares, charges = np.zeros((3, count), np.float32)
     halves = HalfCycles(mains, first, current.rate_hz, length, peaks, mean_squares, charges)
+    samples, gain = current.samples, np.float64(1)
+    if isinstance(samples, Scaled) and not samples.offset:
+        # Scaling the results spares a pass over the samples.
+        gain = np.float64(abs(samples.factor))
+        samples = samples.source
     for start, stop in spans(count, cost=length // count + 1):
         edges = halves.starts(np.arange(start, stop + 1))
         sizes = np.diff(edges)
@@ -109,11 +114,11 @@ def split_half_cycles(current: CheckedSignal, mains: Mains | None) -> HalfCycles
         if not len(filled):
             continue
         offsets = edges[filled - start] - edges[0]
-        magnitude = np.abs(current.samples.read(int(edges[0]), int(edges[-1])), dtype=np.float64)
-        peaks[filled] = np.maximum.reduceat(magnitude, offsets)
-        charges[filled] = np.add.reduceat(magnitude, offsets) / current.rate_hz
+        magnitude = np.abs(samples.read(int(edges[0]), int(edges[-1])))
+        peaks[filled] = gain * np.maximum.reduceat(magnitude, offsets)
+        charges[filled] = gain * np.add.reduceat(magnitude, offsets) / current.rate_hz
         np.square(magnitude, out=magnitude)
-        mean_squares[filled] = np.add.reduceat(magnitude, offsets) / sizes[filled - start]
+        mean_squares[filled] = gain**2 * np.add.reduceat(magnitude, offsets) / sizes[filled - start]
     return halves
 
 
