@@ -83,67 +83,45 @@ def probabilities_of(graded: Graded, learned: Learned | None) -> Values:
 def _assessments(graded: Graded, profile: str, learned: Learned | None) -> list[Assessment]:
     summary, rules = graded.summary, graded.rules
     posteriors, explained = probabilities_of(graded, learned), explain(graded, profile)
-    ranks, probabilities, floors = (
-        likeliest(posteriors).tolist(),
-        posteriors.tolist(),
-        graded.floor.tolist(),
-    )
     rounded = np.round([graded.history, graded.current, graded.forecast], 6).T
-    scores = np.where(np.isnan(rounded), np.array(None), rounded).tolist()
-    rows = (grade_rank(graded.parents()).T.clip(0, 4) @ [25, 5, 1]).tolist()
-    obstacles: dict[int, Doubt] = {}
-    for remark in graded.remarks:
-        if remark.forbids_a:
-            obstacles.setdefault(remark.asset, remark)
-        explained[remark.asset].append(Reason(remark.text, remark.flag))
-    for note in summary.notes:
-        explained[note.asset].append(Reason(note.text, note.flag))
-    common = []
-    if learned:
-        outcomes = counted(len(learned.outcomes), "confirmed outcome")
-        text = f"Graded with a table learned from {outcomes}."
-        common.append(Reason(text, "learned"))
-    if learned and learned.simulated:
-        common.append(Reason("The table was learned from simulated outcomes.", "simulated"))
-    if summary.simulated:
-        common.append(Reason("These readings were simulated, not measured.", "simulated"))
-    wanted = ", ".join(
-        dict.fromkeys(
-            summary.label(c.quantity, rules.kind) for c in rules.checks.values() if c.group
+    obstacles, common = _obstacles(graded), _of_all(summary, learned)
+    blank, washing, found = [""] * len(summary.assets), wash_days(graded), []
+    for index, (name, reasons, rank, floor, chances, scores, row, alarm, bay, phase) in enumerate(
+        zip(
+            summary.assets,
+            explained,
+            likeliest(posteriors).tolist(),
+            graded.floor.tolist(),
+            posteriors.tolist(),
+            np.where(np.isnan(rounded), np.array(None), rounded).tolist(),
+            (grade_rank(graded.parents()).T.clip(0, 4) @ [25, 5, 1]).tolist(),
+            graded.alarm.tolist(),
+            summary.bays or blank,
+            summary.phases or blank,
+            strict=True,
         )
-    )
-    nothing = Doubt(
-        0,
-        "",
-        "It has no usable reading that can be judged.",
-        True,
-        f"Read at least one of: {wanted}.",
-    )
-    alarms, washing, found = graded.alarm.tolist(), wash_days(graded), []
-    for index, name in enumerate(summary.assets):
-        reasons, scored = explained[index], scores[index][1] is not None
-        grade: Grade | None = _GRADES[ranks[index]]
-        obstacle, mode = obstacles.get(index, None if scored else nothing), None
+    ):
+        obstacle, mode, scored = obstacles.get(index), None, scores[1] is not None
+        grade: Grade | None = _GRADES[rank]
+        action = rules.actions[_GRADES[rank]]
         # Doubt about the data can withhold A, but never softens B to E.
-        if obstacle and not floors[index] and (grade is Grade.A or not scored):
+        if obstacle and not floor and not (rank and scored):
             grade, action = None, obstacle.remedy
             reasons.insert(0, Reason(obstacle.text, "not_assessed"))
-        else:
-            action = rules.actions[_GRADES[ranks[index]]]
+        elif rank:
             action += f" {obstacle.remedy}" if obstacle and obstacle.flag != "no_baseline" else ""
-            if scored and ranks[index] > floors[index]:
-                reasons.insert(1, Reason(_weighed(scores[index], ranks[index])))
-            if (
-                learned
-                and ranks[index]
-                and (likely := likely_mode(learned, *symptoms_of(graded, index)))
-            ):
+            if scored and rank > floor:
+                reasons.insert(1, Reason(_weighed(scores, rank)))
+            if learned and (likely := likely_mode(learned, *symptoms_of(graded, index))):
                 mode = likely[0]
                 reasons.append(Reason(f"The likely failure mode is {mode}: {likely[1]}."))
-        reasons += common
-        once: dict[str, Reason] = {}
-        for reason in reasons:
-            once.setdefault(reason.text, reason)
+        texts, flags, comparisons = {}, [], []
+        for text, flag, _, basis, comparison in reasons + common:
+            if flag and flag not in flags:
+                flags.append(flag)
+            if text not in texts:
+                texts[text] = f"{text} {basis}" if basis else text
+                comparisons += [comparison] if comparison else []
         found.append(
             Assessment(
                 asset=name,
@@ -152,23 +130,43 @@ def _assessments(graded: Graded, profile: str, learned: Learned | None) -> list[
                 grade=grade,
                 readings_grade=grade,
                 summary=reasons[0].text,
-                reasons=tuple(f"{r.text} {r.basis}" if r.basis else r.text for r in once.values()),
-                comparisons=tuple(r.comparison for r in once.values() if r.comparison),
-                flags=tuple({reason.flag: None for reason in reasons if reason.flag}),
+                reasons=tuple(texts.values()),
+                comparisons=tuple(comparisons),
+                flags=tuple(flags),
                 action=action,
-                probabilities=dict(zip("ABCDE", probabilities[index], strict=True))
-                if grade
-                else {},
-                scores=Scores(*scores[index]) if grade else Scores(),
-                table_row=ROWS[rows[index]] if grade and scored else None,
-                alarms=(Alarm(grade, reasons[0].text),) if grade and alarms[index] else (),
+                probabilities=dict(zip("ABCDE", chances, strict=False)) if grade else {},
+                scores=Scores(*scores) if grade else Scores(),
+                table_row=ROWS[row] if grade and scored else None,
+                alarms=(Alarm(grade, reasons[0].text),) if grade and alarm else (),
                 failure_mode=mode,
-                wash_by=washing.get(index) if grade and grade > Grade.A else None,
-                bay=summary.bays[index] if summary.bays else "",
-                phase=summary.phases[index] if summary.phases else "",
+                wash_by=washing.get(index) if grade and rank else None,
+                bay=bay,
+                phase=phase,
             )
         )
     return found
+
+
+def _obstacles(graded: Graded) -> dict[int, Doubt]:
+    """By asset: the first thing that keeps it from A."""
+    summary, rules = graded.summary, graded.rules
+    wanted = {summary.label(c.quantity, rules.kind): None for c in rules.checks.values() if c.group}
+    text, remedy = "It has no usable reading that can be judged.", "Read at least one of: {}."
+    nothing = Doubt(0, "", text, True, remedy.format(", ".join(wanted)))
+    unread = dict.fromkeys(np.flatnonzero(np.isnan(graded.current)).tolist(), nothing)
+    return unread | {doubt.asset: doubt for doubt in reversed(graded.remarks) if doubt.forbids_a}
+
+
+def _of_all(summary: History, learned: Learned | None) -> list[Reason]:
+    reasons = []
+    if learned:
+        outcomes = counted(len(learned.outcomes), "confirmed outcome")
+        reasons.append(Reason(f"Graded with a table learned from {outcomes}.", "learned"))
+    if learned and learned.simulated:
+        reasons.append(Reason("The table was learned from simulated outcomes.", "simulated"))
+    if summary.simulated:
+        reasons.append(Reason("These readings were simulated, not measured.", "simulated"))
+    return reasons
 
 
 def _weighed(scores: list[float], rank: int) -> str:

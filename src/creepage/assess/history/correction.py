@@ -117,7 +117,7 @@ class Series:
     blind: Mask
     """By asset: it has no hygrometer, so only its peers' currents show how wet it was."""
     unwashed: Mask
-    """True since the last washing."""
+    """Of each event: true since the last washing."""
     standing: Mask
     """The last reading, or the events that nothing has answered."""
     noise: Values
@@ -244,7 +244,8 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         runs = Runs(history.asset[rows], count)
 
     seconds, visits = history.seconds[rows], around.visits.take(rows)
-    own, standing = read[rows] - offset[runs.asset], runs.remaining == 0
+    own = read[rows] - offset[runs.asset]
+    standing = unwashed = runs.remaining == 0
     values, blind = np.maximum(own, floor or -np.inf), np.zeros(count, dtype=bool)
     wet, (wet_variance, passing, wetness) = np.zeros(len(rows), bool), np.zeros((3, len(rows)))
     if quantity.wet == "misleads":
@@ -260,7 +261,8 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         humidity = wetting.tally(history, name, wetting.WETNESS)[rows]
         visits = _wetted_together(history, peers, runs, seconds, humidity)
         wetness, blind = _wetness(rules, runs, visits, values, humidity)
-        standing = wetting.still_standing(history, rules, name, rows)
+        unwashed = seconds >= last_event(history, "washed")[runs.asset]
+        standing = wetting.still_standing(history, rules, name, rows) & unwashed
     stated = None
     for other in history.values.keys() & rules.quantities.keys():
         if rules.quantities[other].corrects == name:
@@ -288,7 +290,7 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         rain=around.rain[rows] & (quantity.wet == "misleads"),
         wetness=wetness,
         blind=blind,
-        unwashed=seconds >= last_event(history, "washed")[runs.asset],
+        unwashed=unwashed,
         standing=standing,
         noise=np.hypot(quantity.stable / 4, angle),
         coupling=np.array([less, more]),

@@ -122,7 +122,7 @@ def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend"
     for lacking, expected in zip(missing, rules.expected, strict=True):
         for name in results.keys() & expected:
             lacking &= np.isnan(results[name].current)
-    remarks = list(doubt_rows(summary))
+    remarks = [*doubt_rows(summary), *(Doubt(n.asset, n.flag, n.text) for n in summary.notes)]
     regular = sum(each.runs.size * (not each.quantity.occasional) for each in series.values())
     for name, each in series.items():
         own = [result for result in results.values() if result.series is each]

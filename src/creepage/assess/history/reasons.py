@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from creepage.assess.history import wetting
+from creepage.assess.history.correction import Series
 from creepage.assess.history.grading import Graded, Result
-from creepage.assess.history.rows import DAY_S, Mask, Rows, Values, pick
+from creepage.assess.history.rows import DAY_S, Mask, Rows, pick
 from creepage.assess.scores import BORDERS
 from creepage.core.finding import Comparison
 from creepage.core.grade import Grade
@@ -62,9 +63,10 @@ def explain(graded: Graded, profile: str) -> list[list[Reason]]:
             _check(graded, result, np.flatnonzero(speaks), source),
             _course(graded, result, source),
         ]
-    for source_of_reasons in sources:
-        for asset, reason in source_of_reasons:
-            reasons[asset].append(reason)
+    for asset, reason in chain(*sources):
+        reasons[asset].append(reason)
+    for remark in graded.remarks:
+        reasons[remark.asset].append(Reason(remark.text, remark.flag))
     for own in reasons:
         own.sort(key=attrgetter("weight"), reverse=True)
     return reasons
@@ -73,123 +75,113 @@ def explain(graded: Graded, profile: str) -> list[list[Reason]]:
 def _check(
     graded: Graded, result: Result, assets: Rows, source: str
 ) -> Iterator[tuple[int, Reason]]:
-    check, series, compared = result.check, result.series, result.compared
-    at, shown, value = (
-        compared.at[assets],
-        measure_format(graded, result),
-        value_format(graded, result),
-    )
-    subject, day = (
-        capital("sustained " * series.by_event + _label(graded, series.name)),
-        cache(_day),
-    )
-    last = (series.rows[at] == graded.last_row[assets]) | (not graded.summary.dated)
-    by_event = series.by_event
-    seconds = wetting.event_days(series.seconds) * DAY_S if by_event else series.seconds
-    limits = {0: (f"The healthy range ends at {shown(check.healthy)} ({source}).", None)} | {
-        grade.rank: (f"That reaches the limit for {grade}, {shown(limit)} ({source}).", grade)
-        for grade, limit in check.limits.items()
-    }
-    cited = {0: f"healthy {'from' if check.falling else 'up to'} {shown(check.healthy)}"} | {
-        grade.rank: f"{shown(limit)} for {grade}" for grade, limit in check.limits.items()
-    }
-    coupled = np.abs(compared.own[assets] - series.read[at]) > 0.1 * np.abs(series.read[at])
+    check, series, shown = result.check, result.series, measure_format(graded, result)
+    subject = capital("sustained " * series.by_event + _label(graded, series.name))
+    cited = [f"healthy {'from' if check.falling else 'up to'} {shown(check.healthy)}"] * len(Grade)
+    rule = [f"The healthy range ends at {shown(check.healthy)} ({source})."] * len(Grade)
+    for grade, limit in check.limits.items():
+        cited[grade.rank] = f"{shown(limit)} for {grade}"
+        rule[grade.rank] = f"That reaches the limit for {grade}, {shown(limit)} ({source})."
+    at, reached = result.compared.at[assets], [None, *list(Grade)[1:]]
+    current = (series.rows[at] == graded.last_row[assets]) | (not graded.summary.dated)
+    current &= not series.by_event
     weights = np.maximum(np.maximum(1 - result.current, 0.2 * result.floor), _NORMAL)
-    for (
-        asset,
-        is_last,
-        time_s,
-        read,
-        own,
-        adjusted,
-        seen,
-        sure,
-        since_s,
-        beside,
-        floor,
-        weight,
-        poor_s,
-    ) in zip(
+    flag = "surging" * (check.compare == "surging")
+    for asset, day, value, against, certain, lasting, floor, weight in zip(
         assets.tolist(),
-        last.tolist(),
-        seconds[at].tolist(),
-        series.read[at].tolist(),
-        compared.own[assets].tolist(),
-        coupled.tolist(),
-        compared.seen[assets].tolist(),
-        result.measure[assets].tolist(),
-        pick(seconds, compared.against[assets], 0).tolist(),
-        compared.beside_peers[assets].tolist(),
+        _days(series, np.where(current, -1, at)),
+        _values(graded, result, assets),
+        _against(graded, result, assets),
+        _certain(graded, result, assets),
+        _lasting(result, assets, current),
         result.floor[assets].tolist(),
         weights[assets].tolist(),
-        _poor_for_s(result)[assets].tolist(),
         strict=True,
     ):
-        current, stated, against = is_last and not by_event, value(read), ""
-        if adjusted:
-            floored = own <= series.floor
-            stated += ", under the noise floor" if floored else f" ({value(own)} without coupling)"
-        if check.compare == "peers":
-            peers = "the other phases" if graded.peers.in_bay[asset] else "like units"
-            against = f"{shown(seen)} {peers}"
-        elif check.compare in ("baseline", "earlier") and series.quantity.difference:
-            against = f"{shown(seen)} more than before"
-        elif by_event and check.compare in ("baseline", "earlier"):
-            how = "relative to its peers" if beside else "in weather as wet"
-            against = f"lately {shown(seen)} its level of {day(since_s)} {how}"
-        elif beside:
-            against = f"{shown(seen)} its level of {day(since_s)} relative to its peers"
-        elif check.compare == "earlier":
-            against = f"{shown(seen)} its level of {value(own / seen)} on {day(since_s)}"
-        elif check.compare == "baseline":
-            against = f"{shown(seen)} its baseline of {value(own / seen)} from {day(since_s)}"
-        elif check.compare == "surging":
-            against = f"a surge of {shown(seen)} from one reading to the next"
-        elif check.compare == "sisters" or check.share_of:
-            whole = f" of its {_label(graded, check.share_of)}" if check.share_of else ""
-            median = " over the median of its bay" * (check.compare == "sisters")
-            against = f"{shown(seen)}{whole}{median}"
-        text = f"{subject} {'is' if current else f'on {day(time_s)} was'} {stated}"
+        text = f"{subject} on {day} was {value}" if day else f"{subject} is {value}"
         if against:
             text += f", {against}"
-        elif floor:
-            text += f" against a limit of {shown(check.limits[list(Grade)[floor]])}"
-        lasting = ""
-        if current and floor and poor_s >= 2 * DAY_S:
-            lasting = f"{'low' if check.falling else 'high'} for about {_span(poor_s)}"
-            text += f", and has been {lasting}"
-        (basis, reached), certain = limits[floor], ""
-        if abs(seen - 1) - abs(sure - 1) > 0.02 and abs(seen - 1) > abs(check.healthy - 1):
-            certain = "within what noise and the conditions can cause"
-            if abs(sure - 1) >= 0.01:
-                bound = "at most" if check.falling else "at least"
-                certain = f"{bound} {shown(sure)}, allowing for noise and the conditions"
-            basis = f"It is {certain}. {basis}"
-        row = Comparison(
-            series.name,
-            subject,
-            stated if current else f"{stated} on {day(time_s)}",
-            "; ".join(filter(None, (against, certain, lasting))) if certain or lasting else against,
-            cited[floor],
-            source,
-            reached,
-            f"{text}. {basis}",
-        )
-        yield (
-            asset,
-            Reason(f"{text}.", "surging" * (check.compare == "surging"), weight, basis, row),
-        )
+        elif grade_reached := reached[floor]:
+            text += f" against a limit of {shown(check.limits[grade_reached])}"
+        text += f", and has been {lasting}." if lasting else "."
+        basis = f"It is {certain}. {rule[floor]}" if certain else rule[floor]
+        if certain or lasting:
+            against = "; ".join(filter(None, (against, certain, lasting)))
+        cells = f"{value} on {day}" if day else value, against, cited[floor], source
+        row = Comparison(series.name, subject, *cells, reached[floor], f"{text} {basis}")
+        yield asset, Reason(text, flag, weight, basis, row)
 
 
-def _poor_for_s(result: Result) -> Values:
-    """By asset: how long the readings of its summary have been outside the healthy range."""
-    series, measure, check = result.series, result.compared.measure, result.check
-    if not result.floor.any():
-        return np.zeros(series.runs.count)
-    excess = (measure - check.healthy) * (-1 if check.falling else 1)
-    since = np.arange(len(measure)) > series.runs.latest(excess <= 0)[series.runs.asset]
-    first = series.runs.first(since & (excess > 0))
-    return pick(series.seconds, result.compared.at) - pick(series.seconds, first)
+def _values(graded: Graded, result: Result, assets: Rows) -> list[str]:
+    """As read, and as it counts where that differs."""
+    value, floor = value_format(graded, result), result.series.floor
+    read, own = result.series.read[result.compared.at[assets]], result.compared.own[assets]
+    texts = list(map(value, read.tolist()))
+    for i in _where(np.abs(own - read) > 0.1 * np.abs(read)):
+        floored = own[i] <= floor
+        texts[i] += ", under the noise floor" if floored else f" ({value(own[i])} without coupling)"
+    return texts
+
+
+def _against(graded: Graded, result: Result, assets: Rows) -> list[str]:
+    """Its ratio or difference, and to what."""
+    check, series, compared = result.check, result.series, result.compared
+    sizes = map(measure_format(graded, result), compared.seen[assets].tolist())
+    if check.compare == "peers":
+        peers = np.where(graded.peers.in_bay[assets], "the other phases", "like units").tolist()
+        return list(map("{} {}".format, sizes, peers, strict=True))
+    if check.compare in ("value", "sisters", "surging") or series.quantity.difference:
+        whole = f" of its {_label(graded, check.share_of)}" if check.share_of else ""
+        before, after = {
+            "value": ("", whole),
+            "sisters": ("", f"{whole} over the median of its bay"),
+            "surging": ("a surge of ", " from one reading to the next"),
+        }.get(check.compare, ("", " more than before"))
+        return [f"{before}{size}{after}" for size in sizes] if after else [""] * len(assets)
+    alone = "{0} its baseline of {1} from {2}"
+    if series.by_event:
+        alone = "lately {0} its level of {2} in weather as wet"
+    elif check.compare == "earlier":
+        alone = "{0} its level of {1} on {2}"
+    beside = "lately " * series.by_event + "{0} its level of {2} relative to its peers"
+    forms = [beside if each else alone for each in compared.beside_peers[assets].tolist()]
+    levels = map(value_format(graded, result), (compared.own / compared.seen)[assets].tolist())
+    days = _days(series, compared.against[assets])
+    return list(map(str.format, forms, sizes, levels, days, strict=True))
+
+
+def _certain(graded: Graded, result: Result, assets: Rows) -> list[str]:
+    """How much of an unhealthy ratio is sure, where not all of it is."""
+    check, shown, texts = result.check, measure_format(graded, result), [""] * len(assets)
+    seen, sure = result.compared.seen[assets], result.measure[assets]
+    bound = "at most" if check.falling else "at least"
+    for i in _where(abs(seen - 1) > np.maximum(abs(sure - 1) + 0.02, abs(check.healthy - 1))):
+        texts[i] = "within what noise and the conditions can cause"
+        if abs(sure[i] - 1) >= 0.01:
+            texts[i] = f"{bound} {shown(sure[i])}, allowing for noise and the conditions"
+    return texts
+
+
+def _lasting(result: Result, assets: Rows, current: Mask) -> list[str]:
+    """How long the readings of a unit that has reached a limit have been unhealthy."""
+    series, check, texts = result.series, result.check, [""] * len(assets)
+    if (poor := current & (result.floor[assets] > 0)).any():
+        excess = (result.compared.measure - check.healthy) * (-1 if check.falling else 1)
+        since = np.arange(len(excess)) > series.runs.latest(excess <= 0)[series.runs.asset]
+        first = series.runs.first(since & (excess > 0))
+        poor_s = (pick(series.seconds, result.compared.at) - pick(series.seconds, first))[assets]
+        for i in _where(poor & (poor_s >= 2 * DAY_S)):
+            texts[i] = f"{'low' if check.falling else 'high'} for about {_span(poor_s[i])}"
+    return texts
+
+
+def _days(series: Series, rows: Rows) -> list[str]:
+    """Empty where a row is -1."""
+    seconds, texts = series.seconds[rows], np.full(len(rows), "", object)
+    days = wetting.event_days(seconds) if series.by_event else seconds // DAY_S
+    distinct, places = np.unique(days[rows >= 0].astype("datetime64[D]"), return_inverse=True)
+    texts[rows >= 0] = distinct.astype(str).astype(object)[places]
+    return list(texts)
 
 
 def _span(seconds: float) -> str:
@@ -202,35 +194,31 @@ def _span(seconds: float) -> str:
 def _course(graded: Graded, result: Result, source: str) -> Iterator[tuple[int, Reason]]:
     """Suspicions, the count towards an alarm and the trend of one check."""
     rules, shown = graded.rules, measure_format(graded, result)
-    its, level = f"Its {_label(graded, result.series.name)}", f"at {rules.alarm_grade} or worse"
+    label, level = _label(graded, result.series.name), f"at {rules.alarm_grade} or worse"
     for flag, suspected in result.suspected.items():
         for asset in _where(suspected & (graded.floor <= Grade.B.rank)):
             size = shown(result.compared.suspicions[flag][asset])
             ratio = flag == "recent_event" and result.check.compare != "value"
             text = _SUSPICIONS[flag].format(size + " its baseline" * ratio)
-            yield asset, Reason(f"{its} {text}.", flag, _UNSETTLED, f"It is B at best ({source}).")
+            basis = f"It is B at best ({source})."
+            yield asset, Reason(f"Its {label} {text}.", flag, _UNSETTLED, basis)
+    text = f"Its readings raise an alarm once {rules.persistence} in a row are {level}."
     for asset in _where((result.streak > 0) & ~graded.alarm):
-        text = f"Its readings raise an alarm once {rules.persistence} in a row are {level}."
         yield asset, Reason(text, "awaiting_persistence")
     of = {"baseline": " its baseline", "peers": " that of its peers"}.get(result.check.compare, "")
     of *= not result.series.quantity.difference
     for asset in _where((result.forecast < result.current - 0.05) & bool(result.check.group)):
-        text = (
-            f"If the trend goes on, its {_label(graded, result.series.name)} goes from "
-            f"{shown(result.measure[asset])} to {shown(result.coming[asset])}{of}."
-        )
-        yield (
-            asset,
-            Reason(text, "worsening", _COURSE * (result.forecast[asset] <= BORDERS[Grade.B])),
-        )
+        now, coming = shown(result.measure.item(asset)), shown(result.coming.item(asset))
+        text = f"If the trend goes on, its {label} goes from {now} to {coming}{of}."
+        weight = _COURSE * (result.forecast.item(asset) <= BORDERS[Grade.B])
+        yield asset, Reason(text, "worsening", weight)
 
 
 def _whole(graded: Graded) -> Iterator[tuple[int, Reason]]:
     rules = graded.rules
+    alarms = [(_label(graded, r.series.name), r.alarm) for r in graded.results.values()]
     for asset in _where(graded.alarm):
-        alarmed = {
-            _label(graded, r.series.name): None for r in graded.results.values() if r.alarm[asset]
-        }
+        alarmed = {label: None for label, alarm in alarms if alarm[asset]}
         text = (
             f"Its {' and '.join(alarmed)} stayed at {rules.alarm_grade} or worse and raised the "
             f"alarm. It is B at best until {rules.persistence} readings in a row are healthy again."
@@ -291,20 +279,17 @@ def value_format(graded: Graded, result: Result) -> Format:
     divisor, prefixed = display_scale(unit.factor, unit.base)
     suffix = f" {prefixed if divisor == unit.factor and not unit.offset and text else text}"
     suffix = suffix.rstrip().replace("ohm", "Ω")
+    offset, factor = unit.offset, unit.factor
 
     def shown(value: float) -> str:
-        number = (value - unit.offset) / unit.factor
-        return f"{number:.3g}{suffix}" if abs(number) < 999 else f"{number:,.0f}{suffix}"
+        number = (value - offset) / factor
+        return f"{number:.3g}{suffix}" if -999 < number < 999 else f"{number:,.0f}{suffix}"
 
     return shown
 
 
 def _label(graded: Graded, name: str) -> str:
     return graded.summary.label(name, graded.rules.kind)
-
-
-def _day(seconds: int) -> str:
-    return str(np.datetime64(int(seconds) // DAY_S, "D"))
 
 
 def _where(mask: Mask) -> list[int]:

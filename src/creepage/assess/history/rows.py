@@ -17,30 +17,29 @@ class Runs:
 
     def __init__(self, asset: NDArray, count: int) -> None:
         self.asset, self.count = asset, count
-        self.size = np.bincount(asset, minlength=count)
-        self.start = np.cumsum(self.size) - self.size
+        edges = np.searchsorted(asset, np.arange(count + 1, dtype=asset.dtype))
+        self.start, self.size = edges[:-1], np.diff(edges)
         self.last = np.where(self.size > 0, self.start + self.size - 1, -1)
 
     @cached_property
     def position(self) -> Rows:
         """How many of its asset's rows come before each row."""
-        return np.arange(len(self.asset)) - self.start[self.asset]
+        return np.arange(len(self.asset)) - np.repeat(self.start, self.size)
 
     @cached_property
     def remaining(self) -> Rows:
         """How many come after it."""
-        return self.last[self.asset] - np.arange(len(self.asset))
+        return np.repeat(self.last, self.size) - np.arange(len(self.asset))
 
     def latest(self, mask: Mask) -> Rows:
-        rows, found = np.flatnonzero(mask), np.full(self.count, -1)
-        np.maximum.at(found, self.asset[rows], rows)
-        return found
+        rows = np.flatnonzero(mask)
+        found = pick(rows, np.searchsorted(rows, self.last, "right") - 1, -1)
+        return np.where(found >= self.start, found, -1)
 
     def first(self, mask: Mask) -> Rows:
-        rows, found = np.flatnonzero(mask), np.full(self.count, -1)
-        rows = rows[changes(self.asset[rows])]
-        found[self.asset[rows]] = rows
-        return found
+        rows = np.append(np.flatnonzero(mask), len(mask))
+        found = rows[np.searchsorted(rows, self.start)]
+        return np.where(found <= self.last, found, -1)
 
     def so_far(self, mask: Mask) -> Rows:
         """For each row, the last row of its asset up to it where `mask` held, or -1."""
@@ -52,9 +51,7 @@ class Runs:
         return np.arange(len(mask)) - np.maximum(self.so_far(~mask), self.start[self.asset] - 1)
 
     def highest(self, values: Values) -> Values:
-        found = np.full(self.count, np.nan)
-        found[self.size > 0] = np.fmax.reduceat(values, self.start[self.size > 0])
-        return found
+        return self._reduced(np.fmax, values, np.nan)
 
     def lowest(self, values: Values) -> Values:
         return -self.highest(-values)
@@ -76,7 +73,12 @@ class Runs:
         return np.where(found > -np.inf, found, np.nan)
 
     def total(self, values: NDArray) -> Values:
-        return np.bincount(self.asset, values, self.count).astype(np.float64)
+        return self._reduced(np.add, values, 0)
+
+    def _reduced(self, how: np.ufunc, values: NDArray, empty: float) -> Values:
+        found = np.full(self.count, empty, np.float64)
+        found[self.size > 0] = how.reduceat(values, self.start[self.size > 0])
+        return found
 
     def median(self, values: Values, most: int | None = None) -> Values:
         """Of all its rows, or of the first `most`."""

@@ -33,7 +33,7 @@ def in_order(history: History, rules: HistoryRules) -> History:
     history = history.take(~undated) if undated.any() else history
     keys = time_keys(history.asset, history.seconds)
     if (keys[1:] < keys[:-1]).any():
-        history = history.take(np.argsort(keys))
+        history = history.take(np.argsort(keys, kind="stable"))
     new = changes(history.asset, history.seconds)
     events = in_time_order(_after_condemning([*history.events, *_events_in_rows(history, new)]))
     history = replace(history, replaced=None, outcome=None, failure_mode=None, events=tuple(events))

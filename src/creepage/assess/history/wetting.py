@@ -146,7 +146,7 @@ def with_event_ends(history: History, rules: HistoryRules, kept: Mask) -> Mask:
 
 
 def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
-    """The events that neither washing nor later weather has answered.
+    """The events that no later weather has answered.
 
     A severe event takes weather at least as wet; a mild one takes any wetting after `wet_days`.
     The next day does not count, as it may hold the same event's tail.
@@ -166,8 +166,7 @@ def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows)
     age = days[runs.last[runs.asset]] - days
     lapsed = np.where(mild, age > rules.wet_days, (age > rules.history_days) & np.isnan(wetness))
     lapsed &= ~(wettest < rules.wet_percent / 100)
-    washed = seconds < last_event(history, "washed")[runs.asset]
-    return ~(washed | lapsed | ((wettest >= wetness - _COMPARABLE) & (age >= _LEAST_DAYS)))
+    return ~(lapsed | ((wettest >= wetness - _COMPARABLE) & (age >= _LEAST_DAYS)))
 
 
 def has_been_wet(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
