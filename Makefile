@@ -34,6 +34,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -c constraints.txt -e .
 	touch $@
 
+# Compiling all of PyTorch and its kind takes a minute, and the tests import little of them.
 .venv/developed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install -q --no-compile -c constraints.txt -e ".[dev]"
 	touch $@ .venv/installed

@@ -58,28 +58,31 @@ def test_sound_units_are_left_alone(fleets):
 
 
 @pytest.mark.parametrize(
-    ("make", "column"),
+    ("make", "bays", "name"),
     [
-        (lambda: physical_fleets.arresters(11, 60), "resistive_current (uA)"),
-        (lambda: physical_fleets.stators(11, 60), "Qm+ (mV)"),
-        (lambda: physical_fleets.arrester_monitors(11, 6), "resistive_current (uA)"),
-        (lambda: physical_fleets.insulator_monitors(11, 6), "peak (mA)"),
+        (physical_fleets.arresters, 60, "resistive_current"),
+        (physical_fleets.stators, 60, "qm_negative_half"),
+        (physical_fleets.arrester_monitors, 6, "resistive_current"),
+        (physical_fleets.insulator_monitors, 6, "peak"),
     ],
 )
-@pytest.mark.parametrize("phase", [0, 1, 2])
-def test_a_worse_last_reading_never_improves_the_grade(make, column, phase):
-    readings, truth = make()
-    names = truth.asset[phase::3]
-    last = readings.asset.isin(names) & ~readings.duplicated("asset", keep="last")
-    step, before = readings[column].abs().groupby(readings.asset).transform("median"), {}
-    for times in (0, 0.2, 0.4, 0.7, 1, 1.5, 2.5, 5, 10, 30):
-        worse = readings.assign(**{column: readings[column] + last * times * step})
-        for found in assess_table(worse).assessments:
-            if found.asset in names.to_numpy() and found.grade:
-                assert found.grade >= before.get(found.asset, "A"), (found.asset, times)
-                before[found.asset] = found.grade
-            elif found.asset in before:
-                assert before[found.asset] == "A"
+def test_a_worse_last_reading_never_improves_the_grade(make, bays, name):
+    readings, truth = make(11, bays)
+    ((profile, history),) = read_histories(readings).histories
+    history = in_order(history, profile.history)
+    values, owner = history.values[name], np.array(history.assets)[history.asset]
+    step = pd.Series(np.abs(values)).groupby(history.asset).transform("median").to_numpy()
+    for phase in range(3):
+        names, before = set(truth.asset[phase::3]), {}
+        last = np.isin(owner, list(names)) & (np.diff(history.asset, append=-1) != 0)
+        for times in (0, 0.2, 0.4, 0.7, 1, 1.5, 2.5, 5, 10, 30):
+            worse = replace(history, values=history.values | {name: values + last * times * step})
+            for found in assess_histories([(profile, worse)]).assessments:
+                if found.asset in names and found.grade:
+                    assert found.grade >= before.get(found.asset, "A"), (found.asset, times)
+                    before[found.asset] = found.grade
+                elif found.asset in before:
+                    assert before[found.asset] == "A"
 
 
 def test_row_order_units_and_layout_change_nothing():
