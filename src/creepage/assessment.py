@@ -137,11 +137,15 @@ def assess_histories(
     as_of_s = None
     if options.as_of:
         as_of_s = (date.fromisoformat(options.as_of) - date(1970, 1, 1)).days * DAY_S + DAY_S - 1
-    profiles, ordered, summaries = {}, {}, {}
+    profiles, ordered, summaries, lasts = {}, {}, {}, list[int | None]()
     for wanted, history in histories:
         rules = history_rules(profile := find_profile(wanted))
         if rules.kind in profiles:
             raise UsageError(f"Two histories are of the kind {rules.kind}; pass them as one.")
+        if history.dated:
+            # Blank rows count, so that a monitor that sends only those has stopped reporting.
+            last_s = history.seconds.max(where=history.seconds <= horizon_s, initial=0)
+            lasts.append(int(last_s) or None)
         history = in_order(history, rules)
         if as_of_s is not None and history.dated:
             known = (history.seconds <= as_of_s) | (clock_errors(history, horizon_s) != 0)
@@ -150,7 +154,7 @@ def assess_histories(
         profiles[rules.kind], ordered[rules.kind] = profile, history
         summaries[rules.kind] = summarise(history, rules, horizon_s)
     if as_of_s is None:
-        lasts = [last_plausible_s(summary, horizon_s) for summary in summaries.values()]
+        lasts += [last_plausible_s(summary, horizon_s) for summary in summaries.values()]
         as_of_s = max((last for last in lasts if last is not None), default=None)
 
     assessments, graded, applied, notes = [], {}, {}, []

@@ -91,9 +91,32 @@ def test_barely_damp_nights_do_not_dilute_the_wet_ones(monitor):
     assert monitor(peaks, [100, 80, 80, 80] * 11).grade == "C"
 
 
-def test_the_first_rain_on_a_string_without_a_hygrometer_is_no_fault(monitor):
-    assert monitor([0.5] * 20 + [6], np.nan).grade == "A"
+def test_the_first_rain_on_a_string_without_a_hygrometer_raises_no_alarm(monitor):
+    assert monitor([0.5] * 20 + [6], np.nan).grade == "B"
     assert monitor([0.5, 0.5, 2] * 7 + [15, 14], np.nan).grade == "C"
+
+
+@pytest.mark.parametrize("weather", [{"humidities": np.nan}, {"humidities": 50}])
+def test_a_lasting_rise_is_found_though_no_hygrometer_shows_the_wet(monitor, weather):
+    assert monitor([2] * 45 + [14] * 20, **weather).grade == "C"
+
+
+def test_a_dry_rain_gauge_does_not_deny_the_dew(monitor):
+    assert monitor([2] * 45 + [14] * 20, np.nan, rain="no").grade == "C"
+
+
+def test_a_rise_is_not_forgotten_in_a_year(monitor):
+    assert monitor([2] * 40 + [14] * 400).grade == "C"
+
+
+def test_a_washing_in_the_morning_ends_that_nights_event(monitor):
+    washed = np.where(np.arange(21 * PER_DAY) == 10 * PER_DAY + 10, "yes", "")
+    assert monitor([1.5] * 10 + [170] + [1.5] * 10, washed=washed).grade == "A"
+
+
+def test_a_monitor_that_sends_blank_rows_is_stale(one):
+    found = one(kind="insulator", days=1 / 24, peak=[1.5, 1.6, 1.4] * 80 + [np.nan] * 200)
+    assert found.stale
 
 
 def test_growing_peaks_give_a_date_to_wash_by(monitor):

@@ -48,8 +48,9 @@ def test_a_fault_from_the_start_is_found_on_any_phase(bay, degrees, faulty, visi
     own = np.full((3, visits), 100) * np.where(np.c_[:3] == faulty, 2.6, 1)
     grades = bay("resistive", coupled(own, degrees), total=1200)
     assert grades[faulty] >= "C"
-    # At the very limit of coupling, the first phase reads highest and may be watched.
-    allowed = {"A" if visits > 1 else "-"} | ({"B"} if (degrees, faulty) == (5, 2) else set())
+    # Where coupling could equally put the fault on the other outer phase, that may be watched.
+    unsure = (degrees, faulty) in ((5, 2), (0, 0))
+    allowed = {"A" if visits > 1 else "-"} | ({"B"} if unsure else set())
     assert set(grades[:faulty] + grades[faulty + 1 :]) <= allowed
 
 
@@ -74,6 +75,14 @@ def test_a_weak_sensor_does_not_condemn_its_sisters(bay):
 
 def test_two_phases_at_well_over_twice_the_third_earn_no_a(bay):
     assert bay("qm", [[140] * 3, [400] * 3, [345] * 3], kind="stator") == "ABB"
+
+
+@pytest.mark.parametrize("sound", [0, 1, 2])
+def test_two_arresters_that_were_high_from_the_start_earn_no_a(bay, sound):
+    own = np.full((3, 4), 330) / np.where(np.c_[:3] == sound, 3, 1)
+    grades = bay("resistive", coupled(own, 2), total=950)
+    assert min(grades[:sound] + grades[sound + 1 :]) >= "B"
+    assert grades[sound] == "A"
 
 
 def test_a_faint_machine_that_triples_earns_no_a_and_no_alarm(bay):

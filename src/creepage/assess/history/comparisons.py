@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from creepage.assess.history import wetting
-from creepage.assess.history.buildup import Level, Pooled
+from creepage.assess.history import buildup, wetting
 from creepage.assess.history.correction import Series
 from creepage.assess.history.peers import Peers, Visits
 from creepage.assess.history.rise import beyond_noise, rise_over_best
@@ -48,7 +47,7 @@ class Compared:
     against: Rows
     """The earlier reading that it was compared with, or -1."""
     beside_peers: Mask
-    """True where the change shows against what its peers did meanwhile."""
+    """True where the change shows against its peers, and not the lowest of them alone."""
     suspicions: dict[str, Values]
     """By flag: a measure that the readings suggest but cannot prove."""
 
@@ -169,8 +168,9 @@ def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Che
         followed = moved & (stood_out > 0)[runs.asset] & ~np.isnan(own)
         unshared = np.where(peers.in_bay, _UNSHARED_IN_BAY, _UNSHARED_APART)
         apart = rise_over_best(series, own, past & followed, followed, rules.significance, unshared)
-        # Peers that fell do not make it rise.
-        beside = np.nan_to_num(np.minimum(apart.sure, np.maximum(whole.most + series.passing, 0)))
+        # Peers that fell do not make it rise, and a limit on its pace needs a rise that was read.
+        most = whole.most if check.compare == "baseline" else whole.seen
+        beside = np.nan_to_num(np.minimum(apart.sure, np.maximum(most + series.passing, 0)))
         suspicions["dirty"] = pick(apart.sure, runs.latest(series.wet & ~np.isnan(own)))
     alone = whole.sure
     normal = alone <= healthy
@@ -203,30 +203,42 @@ def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Che
 
 
 def _with_earlier_events(rules: HistoryRules, series: Series, check: Check) -> Compared:
-    """The same for a monitor, at equal wetness."""
+    """The same for a monitor, whose whole change is seen both with and without its hygrometer."""
     runs, sign, significance = series.runs, -1 if check.falling else 1, rules.significance
-    age_s = series.seconds[runs.last[runs.asset]] - series.seconds
-    old = (age_s > _LATE * check.days * DAY_S) & (check.compare == "earlier")
-    whole, own = (
-        Pooled(series, np.where(old, np.nan, sign * logs), rules.wet_spread)
-        for logs in (np.log(series.soaked + 1e-30), series.over_peers)
+    rows, age_s = (
+        np.arange(len(series.rows)),
+        series.seconds[runs.last[runs.asset]] - series.seconds,
     )
-    either = zip(whole.highest_before(), whole.best_before(significance), strict=True)
-    level = Level(*(np.where(series.blind[runs.asset], *each) for each in either))
-    both = ((whole, level), (own, own.best_before(significance)))
-    alone, apart = (pooled.over(best, significance) for pooled, best in both)
-    by_peers = apart[0] > np.nan_to_num(alone[0])
-    sure, seen, against = (np.where(by_peers, *each) for each in zip(apart, alone, strict=True))
-    likely = np.fmax(*(pooled.over(best, _SUSPECT * significance)[0] for pooled, best in both))
-    at = runs.latest(~np.isnan(sure))
-    suspicions = {"at_limit": pick(likely, at), "recent_event": pick(sure, _standing(series, sure))}
+    signs = np.where(
+        (age_s > _LATE * check.days * DAY_S) & (check.compare == "earlier"), np.nan, sign
+    )
+    own = buildup.beside_peers(series, rules, signs * series.over_peers)
+    ways = (
+        buildup.at_full_wetting(series, rules, signs),
+        buildup.as_read(series, rules, signs),
+        (own, own.best_before(significance)),
+    )
+    found = np.array([each.over(level, significance) for each, level in ways])
+    sure, likely = (
+        found[:, 0],
+        [each.over(level, _SUSPECT * significance)[0] for each, level in ways],
+    )
+    at = [runs.latest(~np.isnan(each)) for each in sure]
+    # No weather is known to have answered a rise that was seen without the hygrometer.
+    at[1] = runs.peak(np.where(series.standing | (rows == at[1][runs.asset]), likely[1], np.nan))
+    suspicions = {
+        "at_limit": np.fmax.reduce([*map(pick, likely, at, strict=True)]),
+        "recent_event": runs.highest(np.where(series.standing, np.fmax.reduce(sure), np.nan)),
+    }
+    way = np.nan_to_num([*map(pick, sure, at, strict=True)], nan=-1).argmax(axis=0)
+    deciding, (measure, seen, against) = np.choose(way, at), found[way[runs.asset], :, rows].T
     return Compared(
-        measure=np.exp(sign * sure),
-        at=at,
-        own=pick(series.values, at),
-        seen=np.exp(sign * pick(seen, at)),
-        against=pick(against, at, -1),
-        beside_peers=pick(by_peers, at, False),
+        measure=np.exp(sign * measure),
+        at=deciding,
+        own=pick(series.values, deciding),
+        seen=np.exp(sign * pick(seen, deciding)),
+        against=pick(against, deciding, -1).astype(np.intp),
+        beside_peers=way == 2,
         suspicions={flag: np.exp(sign * rise) for flag, rise in suspicions.items()},
     )
 
@@ -266,14 +278,15 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
     def counted(rise: Values, variance: Values, significance: float) -> Values:
         if not series.by_event:
             return beyond_noise(rise, variance, significance)
-        pooled = Pooled(series, np.where(together, rise, np.nan), rules.wet_spread)
-        return pooled.over(Level(np.zeros(len(rise)), variance, series.rows), significance)[0]
+        pooled = buildup.beside_peers(series, rules, np.where(together, rise, np.nan))
+        level = buildup.Level(np.zeros(len(rise)), variance, np.arange(len(rise)))
+        return pooled.over(level, significance)[0]
 
-    over_lowest = counted(logs - lowest, 1.5 * variance, significance)
-    # Two high phases are as far from the lowest as two sound ones from a weak sensor. So half of
-    # that distance counts, up to the alarm's limit, and none if the lowest is only noise.
+    over_lowest = counted(low - lowest, 1.5 * variance, significance)
+    # Two high phases are as far from the lowest as two sound ones from a weak sensor. So two thirds
+    # of that distance count, up to the alarm's limit, and none if the lowest is only noise.
     most = abs(np.log(check.limits.get(rules.alarm_grade, check.healthy)))
-    two_high = np.minimum(over_lowest / 2, most) * (
+    two_high = np.minimum(over_lowest * 2 / 3, most) * (
         visits.count(series.values <= series.floor) == 0
     )
     sure = np.maximum(counted(low - median, variance, significance), two_high)
@@ -282,7 +295,8 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
     sure = _through_wet(series, np.where(together, sure, np.nan), np.zeros(len(sure), dtype=bool))
     at = runs.latest(~np.isnan(sure))
     likely = np.where(peers.in_trio[asset], logs, low)
-    seen = np.where(sure == two_high, np.maximum(logs - median, two_high), logs - median)
+    of_two = (sure == two_high) & (two_high > 0)
+    seen = logs - np.where(of_two, lowest, median)
     suspicions = {
         "above_peers": counted(likely - median, variance, _SUSPECT * significance),
         "coupling": beyond_noise(high - visits.median(low), variance, significance)
@@ -295,7 +309,7 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
         own=pick(series.values, at),
         seen=np.exp(sign * pick(seen, at)),
         against=np.full(runs.count, -1),
-        beside_peers=at >= 0,
+        beside_peers=~pick(of_two, at, True),
         suspicions={flag: np.exp(sign * pick(rise, at)) for flag, rise in suspicions.items()},
     )
 

@@ -112,10 +112,10 @@ class Series:
     wet_variance: Values
     """What a wet surface adds to the variance of its ratio to a peer."""
     rain: Mask
-    wetness: Values
-    """Of each event, from 0 to 1 at the wettest that the unit has been."""
-    blind: Mask
-    """By asset: it has no hygrometer, so only its peers' currents show how wet it was."""
+    humidity: Values
+    """Of each event."""
+    dry: Values
+    """What the surface of a monitor passes when dry."""
     unwashed: Mask
     """Of each event: true since the last washing."""
     standing: Mask
@@ -144,13 +144,6 @@ class Series:
         settled = np.where(runs.remaining > 0, logs, np.nan)
         own = logs - runs.median(settled - visits.median(settled))[runs.asset]
         return np.where(visits.count(~np.isnan(own)) > 1, own - visits.median(own), np.nan)
-
-    @cached_property
-    def soaked(self) -> Values:
-        """Each event's value at the wettest that the unit has been. Only conduction grows."""
-        dry = self.runs.lowest(self.values)[self.runs.asset]
-        wetness = np.where(self.blind[self.runs.asset], 1, np.maximum(self.wetness, 0.01))
-        return np.hypot(dry, np.sqrt(self.values**2 - dry**2) / wetness)
 
     @cached_property
     def monitored(self) -> Mask:
@@ -246,8 +239,8 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
     seconds, visits = history.seconds[rows], around.visits.take(rows)
     own = read[rows] - offset[runs.asset]
     standing = unwashed = runs.remaining == 0
-    values, blind = np.maximum(own, floor or -np.inf), np.zeros(count, dtype=bool)
-    wet, (wet_variance, passing, wetness) = np.zeros(len(rows), bool), np.zeros((3, len(rows)))
+    values = humidity = dry = np.maximum(own, floor or -np.inf)
+    wet, (wet_variance, passing) = np.zeros(len(rows), bool), np.zeros((2, len(rows)))
     if quantity.wet == "misleads":
         unknown = np.isnan(history.column(HUMIDITY)[rows]) & np.isnan(history.column(RAIN)[rows])
         wet, (shared, passing) = around.wet[rows], _showers(runs, visits, seconds, values, quantity)
@@ -260,7 +253,9 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
     if by_event:
         humidity = wetting.tally(history, name, wetting.WETNESS)[rows]
         visits = _wetted_together(history, peers, runs, seconds, humidity)
-        wetness, blind = _wetness(rules, runs, visits, values, humidity)
+        # An event ends at noon, when most surfaces are dry.
+        at_noon = np.maximum(runs.median(history.values[name][rows]), floor)
+        dry = np.minimum(at_noon, runs.lowest(values))[runs.asset]
         unwashed = seconds >= last_event(history, "washed")[runs.asset]
         standing = wetting.still_standing(history, rules, name, rows) & unwashed
     stated = None
@@ -288,8 +283,8 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
         passing=passing,
         wet_variance=wet_variance,
         rain=around.rain[rows] & (quantity.wet == "misleads"),
-        wetness=wetness,
-        blind=blind,
+        humidity=humidity,
+        dry=dry,
         unwashed=unwashed,
         standing=standing,
         noise=np.hypot(quantity.stable / 4, angle),
@@ -323,20 +318,6 @@ def _wetted_together(
         runs.asset,
         visits.number * (peers.slot.max(initial=0) + 2) + apart * (visits.slot + 1),
     )
-
-
-def _wetness(
-    rules: HistoryRules, runs: Runs, visits: Visits, values: Values, humidity: Values
-) -> tuple[Values, Mask]:
-    """Salt takes up water from `wet_percent` on, and ever faster. Also says which are blind."""
-    blind = runs.total(np.isnan(humidity)) > runs.size / 2
-    conduction = np.sqrt(values**2 - runs.lowest(values)[runs.asset] ** 2)
-    wetness = np.where(
-        blind[runs.asset],
-        visits.median(conduction) + 1e-30,
-        np.fmax(100 * humidity + 1 - rules.wet_percent, 0) ** 2,
-    )
-    return wetness / np.maximum(runs.highest(wetness), 1e-30)[runs.asset], blind
 
 
 def _showers(

@@ -28,7 +28,12 @@ def coupling_of(
     """
     per_whole = np.sin(np.radians(quantity.coupling_deg))
     sign = np.where(peers.order >= 0, SIGNS[peers.order], np.nan)
-    guessed = np.maximum(medians(peers.group, peers.slot, level)[peers.group], floor)
+    # Without the whole, the middle phase shows its size best: coupling leaves that one alone.
+    usual, middle = (
+        medians(peers.group, peers.slot, np.where(some, level, np.nan))[peers.group]
+        for some in (True, peers.order == 1)
+    )
+    guessed = np.maximum(np.fmin(usual, middle), floor)
     whole = np.where(np.isnan(whole), guessed / _USUAL_SHARE, whole)
     # Alone, a unit cannot show its coupling, except by reading lower than any sound unit does.
     largest = np.nan_to_num(per_whole * whole) * (sign != 0)

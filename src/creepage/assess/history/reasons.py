@@ -27,12 +27,12 @@ _SUSPICIONS = {
     "passing": "rose within days to {} its baseline, as in rain. Record the weather, or wait",
     "dirty": "rose {} as much as its peers' when they were last wet, as on a dirty surface",
     "lone_first": "is {} its first reading, which no other bears out. Correct that if it is wrong",
-    "at_limit": "is {} its baseline. That may be noise, so it needs another reading",
+    "at_limit": "is {} its baseline. Noise or the conditions may explain that, so read it again",
     "above_peers": "is about {} that of its peers, which is rare in a sound unit",
     "near_limit": "is about {} after correction, though coupling or the conditions may play a part",
     "coupling": "may be {} the other phases': coupling hides which outer phase is the high one",
     "uneven_bay": "is {} that of the lowest phase. Two phases are high, or that one reads low",
-    "recent_event": "reached {} lately, though weather as wet has shown less since",
+    "recent_event": "reached {} lately, though later wettings have shown less",
     "spike": "reached {} in a lone spike, as from lightning or switching. Check the insulator",
 }
 
@@ -117,7 +117,7 @@ def _values(graded: Graded, result: Result, assets: Rows) -> list[str]:
     value, floor = value_format(graded, result), result.series.floor
     read, own = result.series.read[result.compared.at[assets]], result.compared.own[assets]
     texts = list(map(value, read.tolist()))
-    for i in _where(np.abs(own - read) > 0.1 * np.abs(read)):
+    for i in _where(np.abs(own - read) > 0.02 * np.abs(read)):
         floored = own[i] <= floor
         texts[i] += ", under the noise floor" if floored else f" ({value(own[i])} without coupling)"
     return texts
@@ -129,7 +129,8 @@ def _against(graded: Graded, result: Result, assets: Rows) -> list[str]:
     sizes = map(measure_format(graded, result), compared.seen[assets].tolist())
     if check.compare == "peers":
         peers = np.where(graded.peers.in_bay[assets], "the other phases", "like units").tolist()
-        return list(map("{} {}".format, sizes, peers, strict=True))
+        forms = np.where(compared.beside_peers[assets], "{} {}", "{} the lowest of {}").tolist()
+        return list(map(str.format, forms, sizes, peers, strict=True))
     if check.compare in ("value", "sisters", "surging") or series.quantity.difference:
         whole = f" of its {_label(graded, check.share_of)}" if check.share_of else ""
         before, after = {
@@ -140,12 +141,17 @@ def _against(graded: Graded, result: Result, assets: Rows) -> list[str]:
         return [f"{before}{size}{after}" for size in sizes] if after else [""] * len(assets)
     alone = "{0} its baseline of {1} from {2}"
     if series.by_event:
-        alone = "lately {0} its level of {2} in weather as wet"
+        alone = "lately {0} its level of {2}"
     elif check.compare == "earlier":
         alone = "{0} its level of {1} on {2}"
     beside = "lately " * series.by_event + "{0} its level of {2} relative to its peers"
     forms = [beside if each else alone for each in compared.beside_peers[assets].tolist()]
-    levels = map(value_format(graded, result), (compared.own / compared.seen)[assets].tolist())
+    baselines = (compared.own / compared.seen)[assets]
+    for i in _where(
+        (np.abs(baselines / (series.floor or np.inf) - 1) < 1e-6) & ~compared.beside_peers[assets]
+    ):
+        forms[i] = "{0} the noise floor" * bool(compared.seen[assets[i]] > 1)
+    levels = map(value_format(graded, result), baselines.tolist())
     days = _days(series, compared.against[assets])
     return list(map(str.format, forms, sizes, levels, days, strict=True))
 
@@ -221,7 +227,7 @@ def _whole(graded: Graded) -> Iterator[tuple[int, Reason]]:
         alarmed = {label: None for label, alarm in alarms if alarm[asset]}
         text = (
             f"Its {' and '.join(alarmed)} stayed at {rules.alarm_grade} or worse and raised the "
-            f"alarm. It is B at best until {rules.persistence} readings in a row are healthy again."
+            f"alarm. It gets no A until {rules.persistence} readings in a row are healthy again."
         )
         yield asset, Reason(text, "", _UNSETTLED)
     for asset in _where((graded.history <= BORDERS[Grade.B]) & (graded.history < graded.current)):
@@ -254,8 +260,8 @@ def _surges(graded: Graded, result: Result) -> Iterator[tuple[int, Reason]]:
         ]
         humidity = "" if np.isnan(wetness[row]) else f", at {wetness[row]:.0%} humidity"
         name = _label(graded, series.name)
-        text = f"Readings of {name} in that event{humidity}: {', '.join(surges)}."
-        yield asset, Reason(f"{text} It stands until washing, or until weather as wet shows less.")
+        text = f"Readings of {name} in that event{humidity}: {', '.join(surges)}. " * bool(surges)
+        yield asset, Reason(f"{text}It stands until washing, or until weather as wet shows less.")
 
 
 def measure_format(graded: Graded, result: Result) -> Format:

@@ -26,11 +26,12 @@ SUSTAINED, HIGHEST, WETNESS, SURGING, READINGS = (
 )
 _NEIGHBOUR_S = 3 * 3600
 """A reading with none so shortly before it was taken by hand, and stands by itself."""
-_RAIN_WETNESS, _DRY_WETNESS = 0.95, 0.5
-"""The humidity that a rain column stands for, where none is logged."""
+_RAIN_WETNESS = 0.95
+"""The humidity that rain stands for. No rain says nothing, as dew and fog wet a surface too."""
 _COMPARABLE = 0.005
 """Half a percent of humidity, for readings that are rounded."""
-_KEPT_DAYS = 32
+_KEPT_DAYS, _FIRST_EVENTS = 32, 16
+"""A summary keeps every event of the last month, and the first damp ones for a baseline."""
 _LEAST_DAYS = 5
 """An event stands so long in any case, since humidity tells only roughly how wet a surface is."""
 
@@ -67,12 +68,11 @@ def with_tallies(history: History, rules: HistoryRules) -> History:
             ~np.isnan(columns[name]) & ~set_aside(history, rules, name)["impossible"]
         )
         part, factor = history.take(rows), rules.quantities[name].si_unit().factor
-        values, runs, events = part.values[name], Runs(part.asset, len(part.assets)), _events(part)
+        values, events = part.values[name], _events(part)
+        runs = runs_of(part.asset, part.seconds >= last_event(part, "washed")[part.asset])
         new = np.isnan(tally(part, name, READINGS))
         follows = (runs.position > 0) & (np.diff(part.seconds, prepend=0) <= _NEIGHBOUR_S)
-        rain = part.column(RAIN)
-        wetness = np.fmax(humidity_of(part), np.where(rain > 0, _RAIN_WETNESS, np.nan))
-        wetness = np.where(np.isnan(wetness) & (rain == 0), _DRY_WETNESS, wetness)
+        wetness = np.fmax(humidity_of(part), np.where(part.column(RAIN) > 0, _RAIN_WETNESS, np.nan))
         sustained, tallies = _held(values, follows), {}
         for limit in (None, *surge_classes(rules, name)):
             key = READINGS if limit is None else str(limit)
@@ -130,6 +130,8 @@ def deciding_rows(history: History, rules: HistoryRules, period: Rows) -> Mask:
         runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
         recent = seconds[runs.last[runs.asset]] - seconds <= _KEPT_DAYS * DAY_S
         kept[ends[recent]] = kept[ends[periods.last]] = True
+        damp = ends[~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)]
+        kept[damp[Runs(history.asset[damp], runs.count).position < _FIRST_EVENTS]] = True
         for what in (SUSTAINED, WETNESS, SURGING):
             best = periods.peak(tally(history, name, what)[ends])
             kept[ends[best[best >= 0]]] = True
