@@ -10,7 +10,11 @@ from creepage.io.table import read_table
 
 ROWS = [f"{t:.4f};{x:.7f}\n" for t, x in zip(TIMES, SIGNAL, strict=True)]
 NAMES = {
-    "cp1252": ["Größe", "Maß", "Stromstärke", "Courant résistif", "Tensión", "I µA", "x °C", "Öl"],
+    "cp1252": [
+        *("Größe", "Maß", "Stromstärke", "Courant résistif", "Tensión", "I µA", "x °C", "Öl"),
+        *("Küçük", "Umidità relativa", "Medição"),
+    ],
+    "cp1254": ["Kaçak akım"],  # noqa: RUF001
     "cp1251": ["Ток", "Ток утечки", "Напряжение", "Струм витоку", "Канал 1", "Фаза А"],  # noqa: RUF001
     "gbk": ["电流", "泄漏电流", "通道1", "A相", "幅值"],
     "utf-8": ["Größe", "Ток", "电流", "I µA"],
@@ -24,6 +28,14 @@ NAMES = {
 def test_a_short_header_survives(tmp_path, saved_as, name, rows):
     (tmp_path / "a.csv").write_bytes(f"t (s);{name}\n{''.join(ROWS[:rows])}".encode(saved_as))
     assert creepage.read(tmp_path / "a.csv").channels[0].name == name
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "name"), [("cp1252", "Umidità (%)"), ("cp1252", "a (m/s²)"), ("cp1251", "U (кВ)")]
+)
+def test_a_name_with_its_unit_survives(tmp_path, saved_as, name):
+    (tmp_path / "a.csv").write_bytes(f"t (s);{name}\n{''.join(ROWS)}".encode(saved_as))
+    assert read_table(tmp_path / "a.csv").columns[1].name == name
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ import chardet
 from creepage.core.errors import InputError
 
 # Further code pages took Western headers, such as "t (µs),I (µA)" and "a (m/s²)", for their own.
-_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030")
+_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1254", "cp1251", "gb18030")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_NUMBERS = re.compile(rb"(?<![\x80-\xff])[\d\r\n,;\t\0]+")
-_BLOCK_BYTES, _MOST_BLOCKS = 1 << 14, 16  # 256 kB of text bounds the time of detection.
+_WORD = re.compile(rb"[@-\xff]+")
+_MOST_LINES = 2000  # Bounds the time of detection.
 
 
 class Decoded(NamedTuple):
@@ -23,9 +24,7 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, encoding: str | None, place: object) -> Decoded:
-    """In the encoding named, or else in the one that chardet finds."""
-    encoding = encoding or chardet.detect(_words(data), include_encodings=_CANDIDATES)["encoding"]
-    name = codecs.lookup(encoding or "utf-8").name
+    name = encoding_of([data], encoding)
     try:
         return Decoded(data.decode(name).removeprefix("\ufeff"), name)
     except UnicodeError:
@@ -33,11 +32,18 @@ def decode(data: bytes, encoding: str | None, place: object) -> Decoded:
         raise InputError(f"{place} is not text in {name}. {remedy}") from None
 
 
-def _words(data: bytes) -> bytes:
-    """The cells that are not ASCII, from anywhere in a file. Numbers would drown them."""
-    if data.startswith(_WIDE_MARKS):
-        return data[:_BLOCK_BYTES]
-    stream = io.BytesIO(b"" if data.isascii() else data)
-    blocks = iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")
-    text = b"".join(islice((block for block in blocks if not block.isascii()), _MOST_BLOCKS))
-    return b" ".join(word for word in dict.fromkeys(_NUMBERS.split(text)) if not word.isascii())
+def encoding_of(pieces: Sequence[bytes], named: str | None) -> str:
+    """The encoding named, or else the one that chardet finds."""
+    found = named or chardet.detect(_words(pieces), include_encodings=_CANDIDATES)["encoding"]
+    return codecs.lookup(found or "utf-8").name
+
+
+def _words(pieces: Sequence[bytes]) -> bytes:
+    """The words that are not ASCII. Among numbers, chardet takes most Western ones for Cyrillic."""
+    if pieces[0].startswith(_WIDE_MARKS):
+        return pieces[0][:1024]
+    lines = (line for piece in pieces if not piece.isascii() for line in io.BytesIO(piece))
+    text = b"".join(islice((line for line in lines if not line.isascii()), _MOST_LINES))
+    words = (word for word in dict.fromkeys(_WORD.findall(text)) if not word.isascii())
+    # It scores pairs of bytes, so each word needs a start and an end.
+    return b"".join(b" %b;" % word for word in words)
