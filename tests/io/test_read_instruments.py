@@ -1,6 +1,7 @@
 """What is particular to each binary or instrument format."""
 
 import gc
+import os
 import struct
 
 import h5py
@@ -243,6 +244,16 @@ def test_an_hdf5_file_is_free_as_soon_as_its_recording_is_dropped(tmp_path):
             np.testing.assert_array_equal(creepage.read(path).signal().values, SIGNAL * factor)
     finally:
         gc.enable()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="HDF5 has only one usable driver on Windows")
+def test_h5py_and_a_recording_share_a_file(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["x"] = SIGNAL
+    before = creepage.read(path)
+    with h5py.File(path) as file:
+        for values in (file["x"], before.signal().values, creepage.read(path).signal().values):
+            np.testing.assert_array_equal(values, SIGNAL)
 
 
 def test_packed_integers_are_unpacked(tmp_path):

@@ -1,5 +1,6 @@
 """HDF5 files: those of fibre interrogators, MATLAB 7.3, and plain arrays."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from creepage.io.formats.interrogator import read_interrogator
 from creepage.io.metadata import setting
 
 _LONGEST_TEXT = 10_000  # Characters; a longer array is no setting.
+_DRIVER = None if os.name == "nt" else "stdio"
+"""We take no lock, so that a logger can go on writing. HDF5 refuses a second handle that differs
+in this, unless its driver differs too. On Windows, this driver does not take Unicode names."""
 
 
 def read_hdf5(path: Path, options: ReadOptions) -> Recording:
     # h5py closes the file once the last of its datasets is collected.
-    file, place = h5py.File(path, "r", locking=False), str(path)
+    file, place = h5py.File(path, "r", _DRIVER, locking=False), str(path)
     if recording := read_interrogator(file):
         return recording
     datasets: dict[str, h5py.Dataset] = {}
