@@ -1,11 +1,10 @@
-"""A long text of numbers takes a shorter way, which must give what the usual one gives."""
+"""A long text is read in pieces, which must give what one piece gives."""
 
 import numpy as np
 import pytest
 
 import creepage
 from creepage.io import table
-from creepage.io.table import long_numbers
 
 VALUES = np.random.default_rng(0).normal(size=3000).round(5)
 ROWS = [f"{n / 1000:.3f},{value}" for n, value in enumerate(VALUES)]
@@ -38,6 +37,12 @@ OTHER = {
     "comment": with_row("# paused").encode(),
     "word": with_row("2.500,oops").encode(),
     "third cell": with_row("2.500,1,5").encode(),
+    "header again": with_row("time (s),current (µA)").encode("cp1252"),
+    "nul": with_row("2.500,1\0\0.5").encode(),
+    "open quote": with_row('2.500,"1.5').encode(),
+    "wrapped remarks": text([f'{row},"a\nb"' for row in ROWS], head="t (s),x,note\n").encode(),
+    "old mac": text().replace("\n", "\r").encode(),
+    "aligned": text(head="t x\n").replace(",", "   ").replace("\n", " \r\n").encode(),
     "footer": text(end="\nEnd of data\n").encode(),
     "cut": text(end="")[:-3].encode(),
     "epoch": text([f"{1_700_000_000 * 10**9 + n * 1001},{n % 7}" for n in range(3000)]).encode(),
@@ -58,9 +63,9 @@ def reading(path):
 def test_both_ways_agree(name, tmp_path, monkeypatch):
     (path := tmp_path / "long.csv").write_bytes((PLAIN | OTHER)[name])
     usual = reading(path)
-    monkeypatch.setattr(table, "LONG_FROM_BYTES", 0)
-    monkeypatch.setattr(long_numbers, "_TOP_BYTES", 8000)
+    monkeypatch.setattr(table.text, "_PIECE_BYTES", 8000)
+    monkeypatch.setattr(table.text, "_TIDIED_BYTES", 500)
     np.testing.assert_equal(reading(path), usual)
     if name in PLAIN:
-        cells = table.read_table(path, as_written=False).columns[-1].cells
+        cells = table.read_table(path, recorded=True).columns[-1].cells
         assert cells[:2500].to_pylist() == VALUES[:2500].tolist()

@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ from creepage.core.errors import InputError
 
 # Further code pages took Western headers, such as "t (µs),I (µA)" and "a (m/s²)", for their own.
 _CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1254", "cp1251", "gb18030")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WORD = re.compile(rb"[@-\xff]+")
-_MOST_LINES = 2000  # Bounds the time of detection.
+_BLOCK_BYTES, _MOST_BLOCKS = 1 << 14, 16  # 256 kB of text bounds the time of detection.
 
 
 class Decoded(NamedTuple):
@@ -24,7 +23,9 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, encoding: str | None, place: object) -> Decoded:
-    name = encoding_of([data], encoding)
+    """In the encoding named, or else in the one that chardet finds."""
+    encoding = encoding or chardet.detect(_words(data), include_encodings=_CANDIDATES)["encoding"]
+    name = codecs.lookup(encoding or "utf-8").name
     try:
         return Decoded(data.decode(name).removeprefix("\ufeff"), name)
     except UnicodeError:
@@ -32,18 +33,12 @@ def decode(data: bytes, encoding: str | None, place: object) -> Decoded:
         raise InputError(f"{place} is not text in {name}. {remedy}") from None
 
 
-def encoding_of(pieces: Sequence[bytes], named: str | None) -> str:
-    """The encoding named, or else the one that chardet finds."""
-    found = named or chardet.detect(_words(pieces), include_encodings=_CANDIDATES)["encoding"]
-    return codecs.lookup(found or "utf-8").name
-
-
-def _words(pieces: Sequence[bytes]) -> bytes:
+def _words(data: bytes) -> bytes:
     """The words that are not ASCII. Among numbers, chardet takes most Western ones for Cyrillic."""
-    if pieces[0].startswith(_WIDE_MARKS):
-        return pieces[0][:1024]
-    lines = (line for piece in pieces if not piece.isascii() for line in io.BytesIO(piece))
-    text = b"".join(islice((line for line in lines if not line.isascii()), _MOST_LINES))
-    words = (word for word in dict.fromkeys(_WORD.findall(text)) if not word.isascii())
+    if data.startswith(_MARKS):
+        return data[:_BLOCK_BYTES]
+    stream = io.BytesIO(b"" if data.isascii() else data)
+    blocks = iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")
+    text = b"".join(islice((block for block in blocks if not block.isascii()), _MOST_BLOCKS))
     # It scores pairs of bytes, so each word needs a start and an end.
-    return b"".join(b" %b;" % word for word in words)
+    return b"".join(b" %b;" % w for w in dict.fromkeys(_WORD.findall(text)) if not w.isascii())

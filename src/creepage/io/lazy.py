@@ -3,6 +3,7 @@
 import math
 import threading
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
-from creepage.core.samples import Floats, as_floats
+from creepage.core.recording import Channel, Grid
+from creepage.core.samples import Floats, SideBySide, as_floats
 from creepage.io.files import reading
 
 TILE_VALUES = 1 << 22
@@ -141,3 +143,10 @@ def converter_range(dtype: np.dtype[Any]) -> tuple[float, float] | None:
     if dtype.kind not in "iu" or dtype.itemsize > 2:
         return None
     return float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
+
+
+def grid_of(channels: Sequence[Channel]) -> Grid | None:
+    """Many channels are positions or pulses, and are also read as one array."""
+    if len(channels) <= MOST_TABLE_COLUMNS:
+        return None
+    return Grid(SideBySide([c.samples for c in channels]), len(channels), channels[0].unit)

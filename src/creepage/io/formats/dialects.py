@@ -7,7 +7,7 @@ from creepage.io.metadata import TIME_UNIT_KEYS, UNIT_KEYS
 from creepage.io.names import AXIS_KEYS, TIME_KEYS, key_of, stated_unit
 from creepage.io.table.header import settings_of
 from creepage.io.table.kinds import NUMBER, Row, cell_at, column_kind
-from creepage.io.table.model import Table, make_column
+from creepage.io.table.model import Column, Table
 
 _SETTING_ROWS = 40  # Searched for settings that stand among the samples.
 
@@ -15,7 +15,7 @@ _SETTING_ROWS = 40  # Searched for settings that stand among the samples.
 def in_dialect(table: Table) -> Table:
     for name, dialect in _DIALECTS.items():
         if mended := dialect(table):
-            return replace(mended, renamings=(f"Read as {name}.",))
+            return replace(mended, notes=(*table.notes, f"Read as {name}."))
     return table
 
 
@@ -57,7 +57,7 @@ def _yokogawa(table: Table) -> Table | None:
     if not any(key_of(row[0]) == "hunit" for row in (*table.head, *rows)):
         return None
     table = _with_settings(table, rows, first_column=2).rows(slice(len(rows), None))
-    unnamed = (make_column(column.position, "", None, column.cells) for column in table.columns)
+    unnamed = (Column(column.position, column.cells) for column in table.columns)
     table = _headed(replace(table, columns=tuple(unnamed)), _row_led_by(table, "tracename"), [])
     return _with_units(table)
 
@@ -94,7 +94,7 @@ def _top(table: Table) -> list[Row]:
 def _with_settings(table: Table, rows: list[Row], first_column: int) -> Table:
     head = (*table.head, *(row for row in rows if row[0]))
     columns = tuple(column for column in table.columns if column.position >= first_column)
-    return replace(table, columns=columns, head=head, settings=settings_of(head))
+    return replace(table, columns=columns, head=head, settings=settings_of(head, table.decimal))
 
 
 def _headed(table: Table, names: Row, units: Row) -> Table:
@@ -103,7 +103,7 @@ def _headed(table: Table, names: Row, units: Row) -> Table:
     for index, column in enumerate(columns):
         if name := cell_at(names, column.position - 1):
             unit = stated_unit(cell_at(units, column.position - 1)) if units else column.unit
-            columns[index] = make_column(column.position, name, unit, column.cells)
+            columns[index] = replace(column, unit=unit).named(name)
     return replace(table, columns=tuple(columns))
 
 

@@ -12,13 +12,13 @@ from creepage.core.recording import Channel, Recording
 from creepage.core.samples import ArraySamples
 from creepage.io.decoding import decode
 from creepage.io.formats.rates import of_one_rate
-from creepage.io.formats.table import filled_length, read_table_recording, without_cut_row
+from creepage.io.formats.table import filled_length, read_table_recording
 from creepage.io.limits import whole_file
 from creepage.io.metadata import simulated_flag, stated_rate_hz
 from creepage.io.names import split_unit, stated_unit
 from creepage.io.table import Table
-from creepage.io.table.delimited import parse_text
 from creepage.io.table.kinds import NUMBER, cell_at, column_kind
+from creepage.io.table.text import parse_text
 from creepage.io.timing import Timing, timing_of
 
 _SPECIAL = re.compile(r"(?s)\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*[^\n]*")
@@ -40,7 +40,7 @@ def read_lvm(path: Path, options: ReadOptions) -> Recording:
     headers, bodies, plain = _segments(text, separator, path)
     marks = "".join(headers[0].get("Decimal_Separator", []) + headers[0].get("Delta_X", []))
     options = replace(options, decimal="," if "," in marks else ".", header_row=None)
-    table = without_cut_row(parse_text(plain, encoding, str(path), options))
+    table = parse_text(plain, encoding, str(path), options, recorded=True)
     names = first[0].strip("\n").split(separator)
     channels, rates_hz, clocks = _channels(table, names, headers[0])
     if not channels:
@@ -59,7 +59,7 @@ def read_lvm(path: Path, options: ReadOptions) -> Recording:
         format="LVM",
         encoding=encoding,
         flags={**table.flags, **flags, **simulated_flag([text[: first.start()]])},
-        notes=(f"{len(headers):,} segment header(s).", table.layout),
+        notes=(f"{len(headers):,} segment header(s).", table.notes[0]),
     )
 
 

@@ -39,8 +39,9 @@ def pattern_in(table: Table) -> Pattern | None:
         return None
     if is_time_name(table.columns[0].name or ""):
         return None
-    corner, top, table = _header(table)
-    if top is None and any(_are_numbers(line, len(table.columns)) for line in table.preamble):
+    titles = [" ".join(row) for row in table.head]
+    corner, top, table = _header(table, titles)
+    if top is None and any(_are_numbers(line, len(table.columns)) for line in titles):
         # Its labels are damaged, and to go on without them could shift the phase.
         return None
     first, *others = table.columns
@@ -63,7 +64,7 @@ def pattern_in(table: Table) -> Pattern | None:
         counts, top, side = counts.T, side, top
     if counts.shape[1] < _FEWEST_WINDOWS:
         return None
-    return _pattern(counts, top, side, _unit(corner), (corner, *table.preamble))
+    return _pattern(counts, top, side, _unit(corner), (corner, *titles))
 
 
 def pattern_recording(pattern: Pattern, table: Table) -> Recording:
@@ -115,7 +116,7 @@ def _pattern(
     )
 
 
-def _header(table: Table) -> tuple[str, _Axis | None, Table]:
+def _header(table: Table, titles: list[str]) -> tuple[str, _Axis | None, Table]:
     """The corner's text, the labels beside it, and the table under them.
 
     A row of numbers may have been read as names, as a title or as data.
@@ -124,7 +125,7 @@ def _header(table: Table) -> tuple[str, _Axis | None, Table]:
         names = [column.name or "" for column in table.columns]
         return _corner(names[0]), _axis(names) or _axis(names[1:]), table
     count = len(table.columns) - 1
-    for words in map(str.split, reversed(table.preamble)):
+    for words in map(str.split, reversed(titles)):
         if len(words) >= count and (axis := _axis(words[-count:])):
             return " ".join(words[:-count]), axis, table
     cells = [str(column.cells[0].as_py()).strip() for column in table.columns]

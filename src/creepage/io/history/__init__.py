@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, compress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,13 +17,18 @@ from creepage.core.history import FAILED, HUMIDITY, RAIN, History
 from creepage.core.kinds import KINDS
 from creepage.core.labels import header_label
 from creepage.core.options import TableOptions
-from creepage.core.profile import HistoryRules, Profile
+from creepage.core.profile import HistoryRules, Profile, Quantity
 from creepage.core.text import listed
-from creepage.io.history.assets import asset_names, describe_assets, kind_by_header
+from creepage.io.history import words
+from creepage.io.history.assets import identify_assets, kind_by_header, read_labels
 from creepage.io.history.columns import Columns, quantity_columns, shared_with_conditions
-from creepage.io.history.events import lists_findings, marked_simulated, read_events
-from creepage.io.history.times import TIME_COLUMNS, read_times
-from creepage.io.history.weather import wet_by_remark, wet_by_weather
+from creepage.io.history.events import (
+    TIME_COLUMNS,
+    lists_findings,
+    marked_simulated,
+    read_events,
+    read_times,
+)
 from creepage.io.history.wide import stacked
 from creepage.io.names import key_of
 from creepage.io.stored.profile import load_profile
@@ -32,7 +37,6 @@ from creepage.io.table import Table, frame_table, read_table
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_REMARKS = ("remarks", "remark", "comments", "comment", "notes", "note", "observations")
 _MOST_LISTED = 5
 
 
@@ -65,60 +69,47 @@ def read_histories(
 ) -> Readings:
     """`profile` grades the assets of its own kind, and those whose kind is not stated."""
     given = find_profile(KINDS[0] if profile is None else profile)
-    table = (
-        read_table(path, options)
-        if isinstance(path, str | PathLike)
-        else frame_table(path, options)
-    )
-    columns = _with_a_row_per_phase(table, given)
-    table = columns.table
+    read = read_table if isinstance(path, str | PathLike) else frame_table
+    table = (columns := _with_a_row_per_phase(read(path, options), given)).table
     if profile is None:
         given = _likely_profile(columns, given)
     # A survey needs neither names nor times, where no check looks at the past.
     timeless = all(c.compare in ("value", "sisters") for c in history_rules(given).checks.values())
     dated = not timeless or columns.find(*TIME_COLUMNS) is not None
-    codes, names = asset_names(columns, required=dated)
-    named = np.array([name != "" for name in names], dtype=bool)[codes]
+    codes, labels = read_labels(columns, required=dated)
+    named = np.array([label.name != "" for label in labels])[codes]
     if not named.any():
         raise InputError(f"{table.source} has no row with an asset's name.")
-    dated = dated or bool(np.bincount(codes[named]).max() > 1)
+    dated = dated or named.sum() > len({label.name for label in labels} - {""})
     times = read_times(columns) if dated else np.zeros(len(codes), dtype="datetime64[s]")
-    assets = describe_assets(columns, (codes, names), times)
-    codes, names = assets.codes, assets.names
-    bays = [
-        bay and f"{site} {bay}".strip() for site, bay in zip(assets.sites, assets.bays, strict=True)
-    ]
-    kinds = [kind or history_rules(given).kind for kind in assets.kinds]
-    whole = History(assets=names, asset=codes, time=times, values={}, **_row_events(columns))
-    events = read_events(columns, codes, times)
-
-    histories = []
-    for kind in sorted({kind for name, kind in zip(names, kinds, strict=True) if name}):
-        members = sorted((name, i) for i, name in enumerate(names) if name and kinds[i] == kind)
-        indices = [index for _, index in members]
-        renumbered = np.full(len(names), -1)
-        renumbered[indices] = np.arange(len(indices))
-        rows = np.flatnonzero(renumbered[codes] >= 0)
-        own = _profile_of(kind, given, table, int(rows[0]))
-        values, units = _values(columns, history_rules(own))
-        part = replace(whole, values=values)
-        part = part if len(rows) == len(codes) else part.take(rows)
+    codes, assets, notes = identify_assets(columns, codes, labels, times)
+    whole = History(
+        assets=[asset.name for asset in assets],
+        asset=codes.clip(0),
+        time=times,
+        values={},
+        simulated=table.simulated or marked_simulated(table),
+        dated=bool(dated),
+        **_row_events(columns),
+    )
+    events, histories = read_events(columns, codes, times), []
+    kinds = np.array([asset.kind or history_rules(given).kind for asset in assets])
+    for kind in np.unique(kinds).tolist():
+        members = list(compress(assets, kinds == kind))
+        # The last entry is for the rows without an asset.
+        numbers = np.append(np.where(kinds == kind, np.cumsum(kinds == kind) - 1, -1), -1)
+        rows = (numbers >= 0)[codes]
+        own = _profile_of(kind, given, table, int(rows.argmax()))
+        part = replace(whole, **_values(columns, history_rules(own)))
+        part = part if rows.all() else part.take(rows)
         history = replace(
             part,
-            assets=[name for name, _ in members],
-            asset=renumbered[part.asset],
-            units=units,
-            headers=_headers(columns, history_rules(own)),
-            bays=[bays[index] for index in indices],
-            sites=[assets.sites[index] for index in indices],
-            phases=[assets.phases[index] for index in indices],
-            events=tuple(
-                event._replace(asset=int(renumbered[event.asset]))
-                for event in events
-                if renumbered[event.asset] >= 0
-            ),
-            simulated=table.simulated or marked_simulated(table),
-            dated=dated,
+            assets=[asset.name for asset in members],
+            asset=numbers[part.asset],
+            bays=[asset.bay and f"{asset.site} {asset.bay}".strip() for asset in members],
+            sites=[asset.site for asset in members],
+            phases=[asset.phase for asset in members],
+            events=tuple(e._replace(asset=n) for e in events if (n := int(numbers[e.asset])) >= 0),
         )
         histories.append((own, history))
     if profile is not None and all(own is not given for own, _ in histories):
@@ -129,8 +120,8 @@ def read_histories(
     if not lists_findings(table):
         _require_a_quantity(table, histories)
     left_out = (*table.left_out, *_left_out(table, named, times))
-    notes = (*assets.notes, *_unused(columns, histories), *left_out, *_notes(table, whole, named))
-    return Readings(tuple(histories), notes, left_out)
+    notes += [*_unused(columns, histories), *left_out, *_notes(table, whole, named)]
+    return Readings(tuple(histories), tuple(notes), left_out)
 
 
 def _with_a_row_per_phase(table: Table, given: Profile) -> Columns:
@@ -140,7 +131,7 @@ def _with_a_row_per_phase(table: Table, given: Profile) -> Columns:
         columns = Columns(long)
         for profile in chain([given], map(find_profile, KINDS)):
             found = quantity_columns(columns, history_rules(profile), strict=False)
-            if any(column.position in long.origins for column in found.values()):
+            if any(column.parts for column in found.values()):
                 return columns
     return Columns(table)
 
@@ -159,11 +150,11 @@ def _likely_profile(columns: Columns, default: Profile) -> Profile:
 
 def _row_events(columns: Columns) -> dict:
     replaced, outcome, mode = map(columns.find, ("replaced", "outcome", "failure_mode"))
-    marks = columns.marks(replaced) if replaced else None
+    marks = words.marks(columns.table, replaced) if replaced else None
     return {
         "replaced": marks if marks is not None and marks.dtype == bool else None,
-        "outcome": outcome and columns.outcomes(outcome),
-        "failure_mode": mode and columns.modes(mode),
+        "outcome": outcome and words.grade_ranks(columns.table, outcome),
+        "failure_mode": mode and columns.table.meanings(mode, words.failure_mode, object),
     }
 
 
@@ -178,43 +169,29 @@ def _profile_of(kind: str, given: Profile, table: Table, row: int) -> Profile:
     return find_profile(kind)
 
 
-def _values(columns: Columns, rules: HistoryRules) -> tuple[dict, dict[str, str]]:
-    values, units = {}, {}
+def _values(columns: Columns, rules: HistoryRules) -> dict:
+    """The fields of a history that depend on its profile."""
+    table, values, units, headers = columns.table, {}, {}, {}
     # Among findings, a magnitude in another unit is another method's, and no mistake.
-    for name, found in quantity_columns(columns, rules, lists_findings(columns.table)).items():
-        values[name], units[name] = columns.quantity(columns.use(found), rules.quantities[name])
+    for name, found in quantity_columns(columns, rules, lists_findings(table)).items():
+        values[name], units[name] = columns.quantity(found, rules.quantities[name])
         if name.partition("_")[0] == "qm":
             values[name] = np.abs(values[name])
+        # "It is 830 µA" would not be read as a name.
+        if found.key not in (key_of(name), "it") and not lists_findings(table):
+            headers[name] = header_label(found.label)
     for name, condition in rules.conditions.items():
-        if column := columns.find(name, *condition.columns):
-            values[name] = columns.condition(column, condition)
+        if (column := columns.find(name, *condition.columns)) and condition.unit:
+            values[name] = columns.quantity(column, Quantity(units=(condition.unit,)))[0]
+        elif column:
+            values[name] = table.numbers(column)
     if column := columns.find(HUMIDITY, "relative_humidity", "rh"):
         values[HUMIDITY] = columns.humidity(column)
-    wet = []
-    if column := columns.find(RAIN, "rainfall", "precipitation", "wet"):
-        wet.append(columns.rain(column))
-    if column := columns.find("weather", "weather_condition", "weather_conditions"):
-        wet.append(columns.meanings(column, wet_by_weather))
-    for column in chain.from_iterable(map(columns.named, _REMARKS)):
-        if not np.isnan(told := columns.meanings(column, wet_by_remark)).all():
-            columns.use(column)
-            wet.append(told)
-    if wet:
+    if wet := words.wetness(columns):
         values[RAIN] = reduce(np.fmax, wet)
     if column := columns.find("measurement_status", "sensor_status", "status", "quality"):
-        values[FAILED] = columns.failures(column)
-    return values, units
-
-
-def _headers(columns: Columns, rules: HistoryRules) -> dict[str, str]:
-    """The user's own name for each quantity, where it differs from ours."""
-    found = {} if lists_findings(columns.table) else quantity_columns(columns, rules, False)
-    return {
-        name: header_label(column.label)
-        for name, column in found.items()
-        # "It is 830 µA" would not be read as a name.
-        if column.key not in (key_of(name), "it")
-    }
+        values[FAILED] = table.meanings(column, words.has_failed, float)
+    return {"values": values, "units": units, "headers": headers}
 
 
 def _require_a_quantity(table: Table, histories: Sequence[tuple[Profile, History]]) -> None:
@@ -232,8 +209,10 @@ def _unused(columns: Columns, histories: Sequence[tuple[Profile, History]]) -> l
     shared = {
         k: q for p, _ in histories for k, q in shared_with_conditions(history_rules(p)).items()
     }
-    for column in [] if lists_findings(table) else columns.unused():
-        written = ", ".join(map(str, table.written(column)))
+    for column in () if lists_findings(table) else table.columns:
+        written = ", ".join(str(part) for part in column.parts or [column] if part)
+        if column in columns.used:
+            continue
         if meant := shared.get(column.key):
             notes.append(f'Not used: {written}. If it is the "{meant}", give it that name.')
         else:
@@ -252,16 +231,10 @@ def _left_out(table: Table, named: NDArray[np.bool_], times: NDArray[np.datetime
 
 
 def _notes(table: Table, whole: History, named: NDArray[np.bool_]) -> list[str]:
-    notes = [table.layout] if table.format == "workbook" else []
+    notes = [table.notes[0]] if table.format == "workbook" else []
     notes += [text for flag, text in table.flags.items() if flag != "simulated"]
-    rows = np.flatnonzero(named & ~np.isnat(whole.time))
-    # NumPy sorts narrow integers by counting.
-    narrow = whole.asset[rows].astype(np.min_scalar_type(len(whole.assets)))
-    rows = rows[np.argsort(narrow, kind="stable")]
-    back = (np.diff(whole.time[rows]) < np.timedelta64(0, "s")) & (np.diff(whole.asset[rows]) == 0)
     # Findings come worst first.
-    if back.any() and not lists_findings(table):
-        count = len(np.unique(table.lines[rows[1:][back]]))
+    if not lists_findings(table) and (count := len(np.unique(table.lines[_late(whole, named)]))):
         notes.append(f"{count} row(s) were out of order, and were sorted by time.")
     spellings = Counter(name.casefold() for name in whole.assets)
     if alike := sorted(f'"{name}"' for name in whole.assets if spellings[name.casefold()] > 1):
@@ -271,3 +244,14 @@ def _notes(table: Table, whole: History, named: NDArray[np.bool_]) -> list[str]:
         if unconfirmed.any():
             notes.append(f"{unconfirmed.sum()} failure mode(s) have no outcome, and teach nothing.")
     return notes
+
+
+def _late(whole: History, named: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The rows that are earlier than the one above them of the same asset."""
+    rows = np.flatnonzero(named & ~np.isnat(whole.time))
+    asset, time = (a if len(rows) == len(a) else a[rows] for a in (whole.asset, whole.time))
+    if np.count_nonzero(asset[1:] != asset[:-1]) >= np.count_nonzero(np.bincount(asset)):
+        # NumPy sorts narrow integers by counting.
+        order = np.argsort(asset.astype(np.min_scalar_type(len(whole.assets))), kind="stable")
+        rows, asset, time = rows[order], asset[order], time[order]
+    return rows[1:][(time[1:] < time[:-1]) & (asset[1:] == asset[:-1])]

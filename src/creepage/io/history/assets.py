@@ -1,11 +1,16 @@
-"""Which asset each row of a table of readings belongs to, and where that asset stands."""
+"""Which asset each row of a table of readings belongs to, and where that asset stands.
+
+Rows repeat a few labels, so all work is done on the distinct ones.
+"""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from creepage.core.errors import InputError
@@ -15,7 +20,8 @@ from creepage.io.history.events import lists_findings, unguarded
 from creepage.io.names import key_of
 from creepage.io.phases import PHASE_SETS, phase_of, phases_in
 from creepage.io.table import Column, Table
-from creepage.io.table.cells import MISSING
+from creepage.io.table.cells import MISSING, from_numpy, to_numpy
+from creepage.io.table.dates import Times
 from creepage.io.table.kinds import DATE, TEXT, column_kind
 
 _KIND_BY_WORD = {
@@ -40,24 +46,22 @@ _SITE_COLUMNS = ("substation", "site", "station", "substation_name", "site_name"
 _BAY_COLUMNS = ("bay", "bay_name", "bay_no", "feeder", "feeder_name")
 _PHASE_COLUMNS = ("phase", "ph")
 _JOINTS = " _-./:"
-
-Coded = tuple[NDArray[np.integer], list[str]]
-"""For each row, an index into distinct texts."""
-_Fold = Callable[[list[str]], list[str]]
+_BY_SITE = "One name occurs at several sites, so such assets are named with their site."
+_BY_PHASE = "One name covers several phases, so each asset is named with its phase."
 
 
-@dataclass(frozen=True, eq=False)
-class Assets:
-    """Each list has one entry per asset; "" where nothing is stated."""
+class Label(NamedTuple):
+    """What a row says of its asset, or what all of an asset's rows say; "" where nothing."""
 
-    codes: NDArray[np.integer]
-    """Each row's asset."""
-    names: list[str]
-    sites: list[str]
-    bays: list[str]
-    phases: list[str]
-    kinds: list[str]
-    notes: tuple[str, ...] = ()
+    name: str
+    site: str
+    bay: str
+    phase: str
+    kind: str
+
+    def named(self, *words: str) -> Label:
+        """Without a name, if it lacks one of the words."""
+        return self._replace(name=" ".join(words) if all(words) else "")
 
 
 def lists_assets(table: Table) -> bool:
@@ -71,191 +75,153 @@ def lists_assets(table: Table) -> bool:
     return named and any(column_kind(column.cells) == DATE for column in table.columns)
 
 
-def asset_names(columns: Columns, required: bool) -> Coded:
-    """From their column, or else from substation, bay and phase, or else by line."""
-    table = columns.table
-    column, site, bay, phase = _naming_columns(columns)
-    if column:
-        cells, texts = table.categories(column)
-        texts = list(map(unguarded, texts)) if lists_findings(table) else texts
-        # An accent may be one character or two.
-        return _merged(cells, [unicodedata.normalize("NFC", text) for text in texts])
-    if bay and phase:
-        parts = [_cells(table, site, _spelt_alike)] if site else []
-        parts = [part for part in parts if any(part[1])]
-        return _joined([*parts, _cells(table, bay, _upper), _cells(table, phase, _phases)])
-    if required:
-        table.require(*_ASSET_COLUMNS)
-    return np.arange(len(table)), [f"line {line}" for line in table.lines]
-
-
 def kind_by_header(columns: Columns) -> str | None:
     """What a column such as `Generator` says that its assets are."""
-    column = _naming_columns(columns)[0]
+    column = _labelling_columns(columns)[0]
     return _KIND_BY_COLUMN.get(column.key) if column else None
 
 
-def describe_assets(columns: Columns, named: Coded, times: NDArray[np.datetime64]) -> Assets:
+def read_labels(columns: Columns, required: bool) -> tuple[NDArray[np.integer], list[Label]]:
+    """Each row's label. Without a column of names, site, bay and phase name it, or its line."""
+    table, found = columns.table, _labelling_columns(columns)
+    name, _, bay, phase, _ = found
+    if (by_line := not (name or (bay and phase))) and required:
+        table.require(*_ASSET_COLUMNS)
+    coded = {column: table.categories(column) for column in found if column}
+    codes = np.arange(len(table)) if by_line else _combined([own for own, _ in coded.values()])
+    examples = np.empty(codes.max() + 1, np.intp)
+    examples[codes] = np.arange(len(codes))
+    fields = []
+    for field, column in zip(Label._fields, found, strict=True):
+        own, texts = coded[column] if column else (np.zeros(len(codes), np.int8), [""])
+        fields.append(np.array(_spelt_alike(field, texts, table), object)[own[examples]].tolist())
+    labels = list(map(Label, *fields, strict=True))
+    if by_line:
+        return codes, [a.named(f"line {line}") for a, line in zip(labels, table.lines, strict=True)]
+    sited = any(label.site for label in labels)
+    return codes, labels if name else [a.named(*[a.site] * sited, a.bay, a.phase) for a in labels]
+
+
+def identify_assets(
+    columns: Columns, codes: NDArray[np.integer], labels: list[Label], times: Times
+) -> tuple[NDArray[np.intp], list[Label], list[str]]:
+    """Each row's asset or -1, the assets by name, and notes on how they were told apart."""
+    notes, sets = [], {}
     try:
-        return _with_sisters(_described(columns, named))
+        assets = _agreed(columns, codes, labels)
     except InputError:
-        _, site, _, phase = _naming_columns(columns)
-    notes = []
-    if site and (parted := _parted_by_site(named, _cells(columns.table, site, _spelt_alike))):
-        named = parted
-        notes.append("One name occurs at several sites, so such assets are named with their site.")
-    (codes, names), phases = named, phase and _cells(columns.table, phase, _phases)
-    if not (phases and _covers_phases(named, phases, times)):
-        return _with_sisters(replace(_described(columns, named), notes=tuple(notes)))
-    notes.append("One name covers several phases, so each asset is named with its phase.")
-    assets = _described(columns, _joined([named, phases]))
-    sets = np.zeros(len(assets.names), dtype=np.intp)
-    sets[assets.codes] = codes
-    places = zip(assets.bays, sets, assets.sites, strict=True)
-    bays = [bay or _bay_name(names[at], site) for bay, at, site in places]
-    return replace(assets, bays=bays, notes=tuple(notes))
+        if shared := _at_several_sites(labels):
+            labels = [a.named(a.site, a.name) if a.name in shared else a for a in labels]
+            notes.append(_BY_SITE)
+        phased = [label.named(label.name, label.phase) for label in labels]
+        if _covers_phases(labels, phased, codes, times):
+            labels, sets = phased, {a.name: b.name for a, b in zip(phased, labels, strict=True)}
+            notes.append(_BY_PHASE)
+        assets = _agreed(columns, codes, labels)
+    for own in assets.values() if sets else ():
+        assets[own.name] = own._replace(bay=own.bay or _bay_name(sets[own.name], own.site))
+    if not sets and (bays := _join_sisters(assets)):
+        notes.append(f"Sisters were found by their names, in {len(bays):,} bay(s): {listed(bays)}.")
+    numbers = {name: number for number, name in enumerate(sorted(assets))}
+    by_label = np.array([numbers.get(label.name, -1) for label in labels])
+    return by_label[codes], [assets[name] for name in numbers], notes
 
 
-def _naming_columns(columns: Columns) -> tuple[Column | None, ...]:
-    """Those of the asset, the site, the bay and the phase."""
-
-    def find(*names: str) -> Column | None:
-        # "phase (deg)" is an angle, and "Generator (MW)" a load.
-        found = ([c for c in columns.named(key_of(name)) if not c.unit] for name in names)
-        return next((columns.use(columns.only(each)) for each in found if each), None)
-
+def _labelling_columns(columns: Columns) -> tuple[Column | None, ...]:
+    """One for each field of a label."""
+    # "phase (deg)" is an angle, and "Generator (MW)" a load.
+    find, sites = partial(columns.find, unitless=True), (*_SITE_COLUMNS, "location")
     asset, bay, phase = find(*_ASSET_COLUMNS), find(*_BAY_COLUMNS), find(*_PHASE_COLUMNS)
     if not asset and not (bay and phase):
         if asset := find("feeder"):
             bay = None if bay is asset else bay
         elif asset := find("location"):
-            return asset, find(*_SITE_COLUMNS), bay, phase
-    return asset, find(*_SITE_COLUMNS, "location"), bay, phase
+            sites = _SITE_COLUMNS
+    return asset, find(*sites), bay, phase, columns.find("kind")
 
 
-def _covers_phases(named: Coded, phases: Coded, times: NDArray[np.datetime64]) -> bool:
+def _combined(codes: Sequence[NDArray[np.integer]]) -> NDArray[np.int64]:
+    """One code for each combination that occurs, in the order of the rows."""
+    keys = np.ravel_multi_index(codes, [own.max() + 1 for own in codes])
+    return to_numpy(pc.dictionary_encode(from_numpy(keys)).indices, np.int64)
+
+
+def _spelt_alike(field: str, texts: list[str], table: Table) -> list[str]:
+    """One spelling for the texts of a field that mean the same."""
+    if field == "name":
+        # An accent may be one character or two.
+        names = map(unguarded, texts) if lists_findings(table) else texts
+        return [unicodedata.normalize("NFC", name) for name in names]
+    texts = ["" if text.lower() in MISSING else text for text in texts]
+    if field == "site":
+        first: dict[str, str] = {}
+        return [first.setdefault(unicodedata.normalize("NFKC", t).casefold(), t) for t in texts]
+    if field == "phase":
+        return [phase_of(text) or text.upper() for text in texts]
+    return [text.upper() if field == "bay" else text.lower() for text in texts]
+
+
+def _agreed(columns: Columns, codes: NDArray[np.integer], labels: list[Label]) -> dict[str, Label]:
+    """The assets by name. Any of an asset's rows may state a field, and all must agree."""
+    assets, found = dict[str, Label](), _labelling_columns(columns)
+    for code, label in enumerate(labels):
+        if not label.name or (known := assets.setdefault(label.name, label)) is label:
+            continue
+        for text, other, column in zip(label, known, found, strict=True):
+            if text and other not in ("", text):
+                place = columns.table.place(int(np.argmax(codes == code)), column)
+                raise InputError(
+                    f'{place}: "{text}" is given for the asset "{label.name}", '
+                    f'and "{other}" on another row. Give each unit a name of its own.'
+                )
+        assets[label.name] = Label(*map(max, known, label, strict=True))
+    return assets
+
+
+def _at_several_sites(labels: list[Label]) -> set[str]:
+    """Such names, provided that each of their rows says at which."""
+    sites = defaultdict(set)
+    for label in labels:
+        sites[label.name].add(label.site)
+    shared = {name for name, each in sites.items() if name and len(each - {""}) > 1}
+    return set() if any("" in sites[name] for name in shared) else shared
+
+
+def _covers_phases(labels: list[Label], phased: list[Label], codes: NDArray, times: Times) -> bool:
     """True where one name has several phases on one day, so that it names a set of units."""
-    rows = _filled(named) & _filled(phases)
-    days = np.unique(times[rows].astype("datetime64[D]"), return_inverse=True)[1]
-    visits = days * len(named[1]) + named[0][rows]
-    return len(np.unique(visits * len(phases[1]) + phases[0][rows])) > len(np.unique(visits))
+    rows = np.array([label.name != "" for label in phased])[codes]
+    days = np.unique(times[rows].astype("M8[D]"), return_inverse=True)[1] * len(labels)
+
+    def visits(named: list[Label]) -> int:
+        numbers = np.unique([label.name for label in named], return_inverse=True)[1]
+        return len(np.unique(days + numbers[codes[rows]]))
+
+    return visits(phased) > visits(labels)
 
 
-def _parted_by_site(named: Coded, sites: Coded) -> Coded | None:
-    """None unless a name occurs at several sites, and every row of that name says at which."""
-    (codes, names), (cells, texts) = named, sites
-    pairs, at = np.unique(codes.astype(np.int64) * len(texts) + cells, return_inverse=True)
-    owners, places = np.divmod(pairs, len(texts))
-    stated = _filled((places, texts))
-    shared = (np.bincount(owners, stated) > 1)[owners] & _filled((owners, names))
-    if not shared.any() or not stated[shared].all():
-        return None
-    each = zip(owners, places, shared, strict=True)
-    return _merged(at, [f"{texts[place]} " * bool(both) + names[i] for i, place, both in each])
-
-
-def _with_sisters(assets: Assets) -> Assets:
+def _join_sisters(assets: dict[str, Label]) -> list[str]:
     """Where no bay is stated, assets whose names differ only in their phase form one."""
-    sets: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for index, name in enumerate(assets.names):
-        for before, phase, after in () if assets.bays[index] else phases_in(name):
+    sets: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name, own in assets.items():
+        for before, phase, after in () if own.bay else phases_in(name):
             stem = f"{before.rstrip(_JOINTS)} {after.lstrip(_JOINTS)}".strip()
-            if stem and (not after or phase == assets.phases[index]):
-                sets[assets.sites[index], assets.kinds[index], stem.upper()][phase] = index
-    bays, phases, found = list(assets.bays), list(assets.phases), []
-    known = {name.upper() for name in assets.names}
+            if stem and (not after or phase == own.phase):
+                sets[own.site, own.kind, stem.upper()][phase] = name
+    bays, known, stated = [], set(map(str.upper, assets)), dict(assets)
     for (site, _, stem), members in sets.items():
-        stated = len(members) > 1 and all(assets.phases[i] == p for p, i in members.items())
+        phased = len(members) > 1 and all(stated[name].phase == p for p, name in members.items())
         whole = any(members.keys() == {*each} for each in PHASE_SETS)
         # Towers A to D and lines L1 to L4 are merely counted.
-        last = assets.names[members[max(members)]].upper()
+        last = members[max(members)].upper()
         counted = last.endswith(("C", "L3")) and last[:-1] + chr(ord(last[-1]) + 1) in known
-        if stated or (whole and not counted):
-            found.append(_bay_name(stem, site))
-            for phase, index in members.items():
-                bays[index], phases[index] = found[-1], phases[index] or phase
-    note = f"Sisters were found by their names, in {len(found):,} bay(s): {listed(found)}."
-    return replace(assets, bays=bays, phases=phases, notes=assets.notes + (note,) * bool(found))
+        if phased or (whole and not counted):
+            bays.append(_bay_name(stem, site))
+            for phase, name in members.items():
+                assets[name] = assets[name]._replace(
+                    bay=bays[-1], phase=assets[name].phase or phase
+                )
+    return bays
 
 
 def _bay_name(name: str, site: str) -> str:
     return name.upper().removeprefix(f"{site.upper()} ")
-
-
-def _described(columns: Columns, named: Coded) -> Assets:
-    def stated(column: Column | None, fold: _Fold) -> list[str]:
-        if column is None:
-            return [""] * len(named[1])
-        return _one_per_asset(columns.table, column, named, fold)
-
-    _, site, bay, phase = _naming_columns(columns)
-    return Assets(
-        *named,
-        sites=stated(site, _spelt_alike),
-        bays=stated(bay, _upper),
-        phases=stated(phase, _phases),
-        kinds=stated(columns.find("kind"), lambda texts: [text.lower() for text in texts]),
-    )
-
-
-def _cells(table: Table, column: Column, fold: _Fold) -> Coded:
-    codes, texts = table.categories(column)
-    return _merged(codes, ["" if text.lower() in MISSING else text for text in fold(texts)])
-
-
-def _upper(texts: list[str]) -> list[str]:
-    return [text.upper() for text in texts]
-
-
-def _phases(texts: list[str]) -> list[str]:
-    return [phase_of(text) or text.upper() for text in texts]
-
-
-def _spelt_alike(texts: list[str]) -> list[str]:
-    """One spelling for texts that differ only in letter case, so that a site stays one site."""
-    keys = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
-    first = dict(zip(reversed(keys), reversed(texts), strict=True))
-    return [first[key] for key in keys]
-
-
-def _merged(codes: NDArray[np.integer], texts: list[str]) -> Coded:
-    """Equal texts get one code."""
-    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-    if len(numbers) == len(texts):
-        return codes, texts
-    return np.array([numbers[text] for text in texts])[codes], list(numbers)
-
-
-def _filled(cells: Coded) -> NDArray[np.bool_]:
-    filled: NDArray[np.bool_] = np.array([text != "" for text in cells[1]])[cells[0]]
-    return filled
-
-
-def _joined(parts: Sequence[Coded]) -> Coded:
-    """Each row's texts, side by side. A row that lacks one names no asset."""
-    keys = np.ravel_multi_index([at for at, _ in parts], [len(texts) for _, texts in parts])
-    _, rows, codes = np.unique(keys, return_index=True, return_inverse=True)
-    words = ([texts[at[row]] for at, texts in parts] for row in rows)
-    return _merged(codes, [" ".join(each) if all(each) else "" for each in words])
-
-
-def _one_per_asset(table: Table, column: Column, named: Coded, fold: _Fold) -> list[str]:
-    """Each asset's value in this column. Any of its rows may state it, and all must agree."""
-    (codes, names), (cells, texts) = named, _cells(table, column, fold)
-    stated = [""] * len(names)
-    pairs = codes.astype(np.int64) * len(texts) + cells
-    # Nearly every row repeats its asset's text, which spares sorting them all.
-    usual = np.full(len(names), -1)
-    usual[codes] = pairs
-    for pair in np.union1d(usual[usual >= 0], pairs[pairs != usual[codes]]).tolist():
-        asset, text = pair // len(texts), texts[pair % len(texts)]
-        if not text or not names[asset]:
-            continue
-        if stated[asset] not in ("", text):
-            row = int(np.argmax(pairs == pair))
-            raise InputError(
-                f'{table.place(row, column)}: "{text}" is given for the asset "{names[asset]}", '
-                f'and "{stated[asset]}" on another row. Give each unit a name of its own.'
-            )
-        stated[asset] = text
-    return stated

@@ -1,41 +1,23 @@
-"""The columns of a table of readings: matching them to a profile, and converting their cells."""
+"""The columns of a table of readings: matching them to a profile, and their values in SI."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from creepage.core.errors import InputError
-from creepage.core.grade import Grade
-from creepage.core.profile import Condition, HistoryRules, Quantity
+from creepage.core.profile import HistoryRules, Quantity
 from creepage.core.units import Unit, parse_unit, require_unit
-from creepage.io.history.weather import plain_words
 from creepage.io.names import key_of
 from creepage.io.table import Column, Table
-from creepage.io.table.cells import MISSING
 
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _BASIS = re.compile(r"[\s,_]*(rms|peak|pk)$", re.IGNORECASE)
-_YES = ("yes", "y", "true", "t", "1", "1.0", "x", "✓", "replaced", "washed", "new", "wet", "rain")
-_NO = (*MISSING, "no", "n", "false", "f", "0", "0.0", "dry")
-_MARKS = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0)
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x207B, 0x2212, 0xFE63, 0xFF0D], "-")
 _BRACKETED_SIGN = re.compile(r"\s*[(\[]\s*([-+])\s*[)\]]")
 _NO_UNIT = re.compile(r"^(-|counts?|nos?\.?)$", re.IGNORECASE)
-_FAILED = re.compile(r"\b(fail|invalid|error|bad|fault|over ?range|overload|overflow)")
-_PAPERS_WORDS = ("normal", "attention", "slight", "abnormal", "emergency")
-_RANKS = dict.fromkeys(MISSING, -1) | {
-    spelling.lower(): grade.rank
-    for grade in Grade
-    for word in (grade.label, _PAPERS_WORDS[grade.rank])
-    for spelling in (grade, word, f"{grade} {word}")
-}
-
 _BASES = ("peak", "pk", "rms")
 
 
@@ -43,8 +25,7 @@ class Columns:
     """Remembers which columns were asked for, so that the others can be reported."""
 
     def __init__(self, table: Table) -> None:
-        self.table = table
-        self._used: set[Column] = set()
+        self.table, self.used = table, set[Column]()
         self._by_key: dict[str, list[Column]] = {}
         for column in table.columns:
             # Also one whose brackets hold no known unit, so that it is refused, not ignored.
@@ -56,30 +37,19 @@ class Columns:
         found = self._by_key.get(key, [])
         return [c for c in found if c.unit or not _stem_and_unit(c)[1]] or found[:1]
 
-    def only(self, found: Sequence[Column]) -> Column:
-        if len(found) > 1:
-            raise InputError(
-                f"{self.table.source}: columns {found[0].position} and {found[1].position} are "
-                f'both named "{found[0].label}"; rename or remove one.'
-            )
-        return found[0]
-
-    def use(self, column: Column) -> Column:
-        self._used.add(column)
-        return column
-
-    def find(self, *names: str) -> Column | None:
-        found = next(filter(None, (self.named(key_of(name)) for name in names)), None)
-        return self.use(self.only(found)) if found else None
+    def find(self, *names: str, unitless: bool = False) -> Column | None:
+        for name in names:
+            if found := [c for c in self.named(key_of(name)) if not (unitless and c.unit)]:
+                self.used.add(found[0])
+                return self.table.only(found)
+        return None
 
     def require(self, *names: str) -> Column:
         return self.find(*names) or self.table.require(*names)
 
-    def unused(self) -> list[Column]:
-        return [column for column in self.table.columns if column not in self._used]
-
     def quantity(self, column: Column, quantity: Quantity) -> tuple[NDArray[np.float64], str]:
         """SI values, and their SI unit."""
+        self.used.add(column)
         if quantity.si_unit().base == "ohm" and pa.types.is_string(column.cells.type):
             # Good insulation is beyond the tester's range.
             cells = pc.replace_substring_regex(column.cells, r"^\s*(>=?|≥|\x{ff1e})\s*", "")
@@ -93,12 +63,6 @@ class Columns:
         numbers += unit.offset
         return numbers, unit.base
 
-    def condition(self, column: Column, condition: Condition) -> NDArray[np.float64]:
-        numbers = self.table.numbers(column)
-        if not condition.unit:
-            return numbers
-        return self.quantity(column, Quantity(units=(condition.unit,)))[0]
-
     def humidity(self, column: Column) -> NDArray[np.float64]:
         """From 0 to 1. Without a unit, only per cent can be mostly above 1."""
         numbers, written = self.table.numbers(column), _stem_and_unit(column)[1]
@@ -108,50 +72,6 @@ class Columns:
             numbers *= np.where(share, 1, self._unit(column, numbers, "%").factor)
             return numbers
         return numbers / (100 if (numbers > 1.1).sum() > (numbers <= 1.1).sum() else 1)
-
-    def rain(self, column: Column) -> NDArray[np.float64]:
-        """An amount, or yes and no."""
-        try:
-            return self.table.numbers(column)
-        except InputError:
-            marks = _MARKS | dict.fromkeys(MISSING, np.nan)
-            return self.words(column, marks, "yes, no or an amount").astype(np.float64)
-
-    def meanings(self, column: Column, meaning: Callable[[str], float]) -> NDArray[np.float64]:
-        codes, texts = self.table.categories(column)
-        values: NDArray[np.float64] = np.array(list(map(meaning, texts)))[codes]
-        return values
-
-    def failures(self, column: Column) -> NDArray[np.float64]:
-        return self.meanings(column, lambda t: 1.0 if _FAILED.search(plain_words(t)) else np.nan)
-
-    def marks(self, column: Column) -> NDArray:
-        """Yes and no as booleans, or else dates."""
-        texts = {text.lower() for text in self.table.categories(column)[1]}
-        if texts <= _MARKS.keys() or not all(len(text) >= 6 for text in texts - set(MISSING)):
-            return self.words(column, _MARKS, "yes, no, or a date in every filled cell") > 0
-        return self.table.times(column)
-
-    def outcomes(self, column: Column) -> NDArray[np.int8]:
-        return self.words(column, _RANKS, "a grade from A to E, or empty").astype(np.int8)
-
-    def modes(self, column: Column) -> NDArray[Any]:
-        codes, texts = self.table.categories(column)
-        modes = [" ".join(text.lower().replace("_", " ").split()) for text in texts]
-        nothing = (*_NO, "healthy", "normal", "ok")
-        named: NDArray[Any] = np.array(["" if m in nothing else m for m in modes], dtype=object)[
-            codes
-        ]
-        return named
-
-    def words(self, column: Column, meanings: Mapping[str, float], wanted: str) -> NDArray:
-        codes, texts = self.table.categories(column)
-        for code, text in enumerate(texts):
-            if text.lower() not in meanings:
-                place = self.table.place(int(np.argmax(codes == code)), column)
-                raise InputError(f'{place}: "{text[:60]}" should be {wanted}.')
-        values: NDArray = np.array([meanings[text.lower()] for text in texts])[codes]
-        return values
 
     def _unit(self, column: Column, numbers: NDArray, example: str) -> Unit:
         stem, written = _stem_and_unit(column)
@@ -201,7 +121,7 @@ def quantity_columns(columns: Columns, rules: HistoryRules, strict: bool) -> dic
         for key in wanted:
             named = [column for column in columns.named(key) if column not in taken]
             if fitting := [column for column in named if unit_of(column, rules.quantities[name])]:
-                return columns.only(fitting)
+                return columns.table.only(fitting)
             # Between quantities that share a name, the unit decides.
             rivals = [rules.quantities[other] for other in keys if key in keys[other]]
             unfit = [column for column in named if not any(unit_of(column, q) for q in rivals)]

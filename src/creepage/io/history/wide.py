@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,65 +14,35 @@ from creepage.io.names import key_of, split_unit
 from creepage.io.phases import PHASE_SETS, phases_in
 from creepage.io.table import Column, Table
 from creepage.io.table.cells import as_text, to_array
-from creepage.io.table.model import make_column
 
 _EVENTS = {key_of(name) for name in ("outcome", "failure_mode", "replaced", "washed")}
-_Group = dict[str, tuple[Column, Column]]
-"""By phase: a column as written, and named without its phase."""
+_Group = tuple[Column, dict[str, Column]]
+"""A column named without its phase, and the file's column for each phase."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Stacked(Table):
-    """The file's rows, once for each phase."""
-
-    origins: Mapping[int, list[Column | None]]
-    """By a joined column's position: the file's column for each phase."""
-
-    def place(self, row: int, column: Column | str | None = None) -> str:
-        if isinstance(column, Column) and (origins := self.origins.get(column.position)):
-            column = origins[row * len(origins) // len(self)] or column
-        return super().place(row, column)
-
-    def written(self, column: Column) -> list[Column]:
-        return list(filter(None, self.origins.get(column.position, [column])))
-
-
-def stacked(table: Table) -> Stacked | None:
-    """The table with a row for each phase; None unless two columns differ only in their phase."""
+def stacked(table: Table) -> Table | None:
+    """The file's rows once for each phase; None unless two columns differ only in their phase."""
     phases, groups = max(
         ((phases, _groups(table, phases)) for phases in PHASE_SETS),
-        key=lambda found: sum(map(len, found[1])),
+        key=lambda found: sum(len(group) for _, group in found[1]),
     )
     if not groups:
         return None
-    present = [phase for phase in phases if any(phase in group for group in groups)]
-    joined = {column for group in groups for column, _ in group.values()}
-    columns = [
-        _stack(column, [column.cells] * len(present), column.unit)
-        for column in table.columns
-        if column not in joined
-    ]
-    origins = {}
-    for group in groups:
-        first = next(iter(group.values()))[1]
-        units = {parse_unit(c.unit) or c.unit: c.unit for _, c in group.values() if c.unit}
-        if len(units) > 1:
-            raise InputError(
-                f'{table.source}: the phases of "{first.label}" are in '
-                f"{' and '.join(units.values())}; give them one unit."
-            )
-        written = origins[first.position] = [group[p][0] if p in group else None for p in present]
-        parts = [c.cells if c else _repeated("", len(table)) for c in written]
-        columns.append(_stack(first, parts, next(iter(units.values()), None)))
+    present = [phase for phase in phases if any(phase in group for _, group in groups)]
+    joined = {column for _, group in groups for column in group.values()}
+    columns = [_stack(c, [c.cells] * len(present)) for c in table.columns if c not in joined]
+    for plain, group in groups:
+        parts = tuple(map(group.get, present))
+        cells = [part.cells if part else _repeated("", len(table)) for part in parts]
+        columns.append(_stack(replace(plain, parts=parts), cells))
     marks = [_repeated(phase, len(table)) for phase in present]
-    columns.append(_stack(make_column(0, "phase", None, marks[0]), marks, None))
-    long = replace(table, columns=tuple(columns), lines=np.tile(table.lines, len(present)))
-    return Stacked(**vars(long), origins=origins)
+    columns.append(_stack(Column(0, marks[0]).named("phase"), marks))
+    return replace(table, columns=tuple(columns), lines=np.tile(table.lines, len(present)))
 
 
 def _groups(table: Table, phases: tuple[str, ...]) -> list[_Group]:
-    found: dict[tuple, list[tuple[str, Column, Column]]] = defaultdict(list)
-    names = [with_plain_signs(column.name or "") for column in table.columns]
+    found: dict[tuple, dict[str, list[Column]]] = defaultdict(lambda: defaultdict(list))
+    plain, names = {}, [with_plain_signs(column.name or "") for column in table.columns]
     for column, name in zip(table.columns, names, strict=True):
         apart = None if split_unit(name)[1] else column.unit
         for before, phase, after in phases_in(name):
@@ -82,29 +51,34 @@ def _groups(table: Table, phases: tuple[str, ...]) -> list[_Group]:
                 before = re.sub(r"(\s-\s*|-)$", "", before)
             stem = f"{before.strip('_ ,:/')} {re.sub(r'^( *- |-)', '', after).strip('_ ,:/')}"
             if phase in phases and key_of(stem):
-                plain = make_column(column.position, stem, apart, column.cells)
-                unit = parse_unit(split_unit(stem)[1])
-                found[plain.key, unit and unit.base].append((phase, column, plain))
-    groups = [{phase: (c, plain) for phase, c, plain in each} for each in found.values()]
-    for group, each in zip(groups, found.values(), strict=True):
-        for phase, column, _ in each:
-            if len(group) > 1 and column is not group[phase][0]:
-                raise InputError(
-                    f"{table.source}: columns {column.position} and {group[phase][0].position} "
-                    f'are both named "{column.label}"; rename or remove one.'
-                )
-    several = [group for group in groups if len(group) > 1]
+                own, unit = replace(column, unit=apart).named(stem), parse_unit(split_unit(stem)[1])
+                found[key := (own.key, unit and unit.base)][phase].append(column)
+                plain.setdefault(key, []).append(own)
+    if all(len(group) == 1 for group in found.values()):
+        return []
     # What happened to one phase needs no column for the others. `Temp C` is no such column.
-    lone = (g for g, (key, _) in zip(groups, found, strict=True) if len(g) == 1 and key in _EVENTS)
-    return several and [*several, *lone]
+    return [
+        (_in_one_unit(plain[key], table), {p: table.only(each) for p, each in group.items()})
+        for key, group in found.items()
+        if len(group) > 1 or key[0] in _EVENTS
+    ]
+
+
+def _in_one_unit(columns: list[Column], table: Table) -> Column:
+    units = {parse_unit(c.unit) or c.unit: c.unit for c in columns if c.unit}
+    if len(units) > 1:
+        raise InputError(
+            f'{table.source}: the phases of "{columns[0].label}" are in '
+            f"{' and '.join(units.values())}; give them one unit."
+        )
+    return replace(columns[0], unit=next(iter(units.values()), None))
 
 
 def _repeated(text: str, count: int) -> pa.ChunkedArray:
     return pa.chunked_array([pa.repeat(to_array([text])[0], count)])
 
 
-def _stack(column: Column, parts: list[pa.ChunkedArray], unit: str | None) -> Column:
+def _stack(column: Column, parts: list[pa.ChunkedArray]) -> Column:
     if len({part.type for part in parts}) > 1:
         parts = list(map(as_text, parts))
-    cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks])
-    return Column(column.position, column.name, column.key, column.label, unit, cells)
+    return replace(column, cells=pa.chunked_array([c for part in parts for c in part.chunks]))

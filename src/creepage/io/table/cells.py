@@ -3,9 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,10 +18,7 @@ MISSING = (
     *("none", "nat", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 """Cells that say "no value", in lower case."""
-WRAP = "\v"
-"""Stands for a line break within a cell of a text file's first rows."""
 
-_THREADS_FROM_ROWS = 200_000  # Threads cost more than they save on a short column.
 _GROUPS = "'\u2019 \u00a0\u202f\u2009"
 _NUMBER = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:[{mark}]\d*)?"
@@ -65,10 +60,9 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
 
 
 def to_numpy(cells: pa.ChunkedArray | pa.Array, dtype: type[np.number]) -> NDArray[Any]:
-    """A copy of cells that hold no nulls."""
-    cast = cells.cast(pa.from_numpy_dtype(dtype), safe=False)
-    chunks = (np.from_dlpack(chunk) for chunk in getattr(cast, "chunks", [cast]) if len(chunk))
-    return np.concatenate([np.empty(0, dtype), *chunks])
+    """A copy of numbers among which there is no null."""
+    chunks = (np.from_dlpack(chunk) for chunk in getattr(cells, "chunks", [cells]) if len(chunk))
+    return np.concatenate([np.empty(0, dtype), *chunks], dtype=dtype)
 
 
 def to_array(texts: Sequence[str]) -> pa.Array:
@@ -79,7 +73,7 @@ def to_array(texts: Sequence[str]) -> pa.Array:
 
 def to_mask(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
     """False where null."""
-    return to_numpy(pc.and_kleene(flags, flags.is_valid()), np.uint8).view(bool)
+    return to_numpy(pc.and_kleene(flags, flags.is_valid()).cast(pa.uint8()), np.uint8).view(bool)
 
 
 def first_true(flags: pa.ChunkedArray) -> int | None:
@@ -89,19 +83,6 @@ def first_true(flags: pa.ChunkedArray) -> int | None:
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(pc.utf8_trim_whitespace(cells.cast(pa.string())), to_array([""])[0])
-
-
-def is_filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
-    if not pa.types.is_string(cells.type):
-        return to_mask(cells.is_valid())
-    return to_mask(pc.and_not(pc.binary_length(cells).cast(pa.bool_()), pc.utf8_is_space(cells)))
-
-
-def may_hold(cells: pa.ChunkedArray, character: str) -> bool:
-    """False only if no cell of text has it; far quicker than asking each cell."""
-    code = character.encode(errors="replace")[0]
-    texts = (chunk.buffers()[2] for chunk in cells.chunks)
-    return any(text is not None and code in np.frombuffer(text, np.uint8) for text in texts)
 
 
 def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -128,21 +109,11 @@ def to_numbers(
 
 
 def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
-    floats = np.empty(len(cells))
-
-    def convert(chunk: pa.Array, stop: int) -> None:
-        if chunk.type != pa.float32() or chunk.null_count:
-            chunk = chunk.cast(pa.float64(), safe=False)
-        if chunk.null_count:
-            chunk = pc.coalesce(chunk, from_numpy(np.array([np.nan]))[0])
-        floats[stop - len(chunk) : stop] = np.from_dlpack(chunk)
-
-    chunks = [chunk for chunk in cells.chunks if len(chunk)]
-    stops = accumulate(map(len, chunks))
-    # A pool starts no thread until it is given work.
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list((pool.map if len(cells) > _THREADS_FROM_ROWS else map)(convert, chunks, stops))
-    return floats
+    if cells.type != pa.float32() or cells.null_count:
+        cells = cells.cast(pa.float64(), safe=False)
+    if cells.null_count:
+        cells = pc.coalesce(cells, from_numpy(np.array([np.nan]))[0])
+    return to_numpy(cells, np.float64)
 
 
 def _spelt_numbers(
@@ -152,16 +123,14 @@ def _spelt_numbers(
     text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "∞", "inf")
     if unit:
-        text = pc.replace_substring_regex(text, rf"\s*(?:{_spellings(unit)})$", "")
+        spellings = re.sub("[uµμ]", "[uµμ]", re.escape(unit))
+        text = pc.replace_substring_regex(text, rf"\s*(?:{spellings})$", "")
     text = pc.replace_substring_regex(text, r"""^'|^="(.*)"$""", r"\1")
     point, comma = (pc.match_substring_regex(text, f"^(?:{_NUMBER[m]}|{_INFINITE})$") for m in ".,")
     if (row := first_true(pc.invert(pc.or_(point, comma)))) is not None:
-        raise BadCell(
-            row, f"is not a number{f' in {unit}' * bool(unit)}; correct it or leave the cell empty"
-        )
-    only_point, only_comma = (
-        to_mask(pc.and_not(a, b)) for a, b in ((point, comma), (comma, point))
-    )
+        wanted = f"a number in {unit}" if unit else "a number"
+        raise BadCell(row, f"is not {wanted}; correct it or leave the cell empty")
+    only_point, only_comma = to_mask(pc.invert(comma)), to_mask(pc.invert(point))
     # The column's own cells show its mark better than the rest of the file does.
     if only_point.any() != only_comma.any():
         decimal = "." if only_point.any() else ","
@@ -173,7 +142,3 @@ def _spelt_numbers(
     from_comma = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     with_comma = comma if decimal == "," else pc.invert(point)
     return _floats(pc.if_else(with_comma, from_comma, pc.replace_substring(text, ",", "")))
-
-
-def _spellings(unit: str) -> str:
-    return re.sub("[uµμ]", "[uµμ]", re.escape(unit))

@@ -1,26 +1,35 @@
-"""Names, units and settings from the rows above the data."""
+"""Names, units and settings from the rows above the data, and the table that they head."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice, zip_longest
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from creepage.core.errors import InputError
-from creepage.io.metadata import TIME_UNIT_KEYS, UNIT_KEYS
+from creepage.io.metadata import TIME_UNIT_KEYS, UNIT_KEYS, simulated_flag
 from creepage.io.names import AXIS_KEYS, TIME_KEYS, is_time_name, is_unit, key_of, split_unit
 from creepage.io.phases import PHASE_SETS, phase_of
-from creepage.io.table.kinds import NUMBER, TEXT, Row, cell_at, kind_of
+from creepage.io.table.cells import as_text
+from creepage.io.table.kinds import EMPTY, NUMBER, TEXT, Row, cell_at, kind_of, unit_in
 from creepage.io.table.layout import Body, split_head
+from creepage.io.table.model import Column, Table
 
 _COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*(?=[^\s#%])")
 _PAIR = re.compile(r"([^:=]{1,80})[:=]\s*(.+)")
 _NAME_AND_UNIT = re.compile(r"[^\s(\[]+(?:\s?[(\[][^()\[\]]*[)\]])?|\S+")
 _NOT_UNITS = {"", "-", "unit", "units", "einheit", "1"}
 _SEARCHED_ROWS = 12  # Above the data, for the row of names.
+_MOST_FOOTER_ROWS = 100  # Examined from the end.
 
 
 @dataclass
 class Header:
+    body: Body
     lines: int
     """How many rows of the file come before the data."""
     rows: list[Row]
@@ -30,8 +39,57 @@ class Header:
     names: Row = field(default_factory=list)
     units: dict[int, str] = field(default_factory=dict)
     """Units that stand apart from the names."""
-    numbered: bool = False
-    """Whether the first row of numbers only numbers the columns."""
+
+    @cached_property
+    def written(self) -> set[tuple[str, ...]]:
+        return {tuple(filter(None, row)) for row in self.rows}
+
+    def unit_of(self, index: int) -> str | None:
+        return self.units.get(index) or split_unit(cell_at(self.names, index))[1]
+
+    def is_data(self, row: Row) -> bool:
+        """Whether a row below it is neither empty, nor a comment, nor part of it again."""
+        if not any(row) or tuple(filter(None, row)) in self.written:
+            return False
+        # Assets may well be named "#1", but their rows hold values.
+        return not cell_at(row, self.body.used[0]).startswith("#") or self.body.is_data(row)
+
+    def filled(self, empty: Table, cells: list[pa.ChunkedArray], lines: np.ndarray) -> Table:
+        """The table of these columns, without its footer. `empty` says what the file is."""
+        length, left_out = len(lines), list(empty.flags.values())
+        while len(lines) - length < _MOST_FOOTER_ROWS and length:
+            row = _texts(column[length - 1].as_py() for column in cells)
+            if not self.body.is_footer(row):
+                break
+            length, footer = length - 1, " ".join(filter(None, row))[:40]
+        if not length:
+            raise InputError(f"{empty.source} has no rows of data.")
+        if count := len(lines) - length:
+            left_out.insert(0, f'{count} row(s) below the data are left out, from "{footer}".')
+        columns = []
+        for index, own in enumerate(column[:length] for column in cells):
+            name = cell_at(self.names, index)
+            if name or index in self.body.used or pc.max(as_text(own)).as_py():
+                # The first cells may carry the unit, as in `12.5 mA`.
+                units = {unit_in(t) for t in _texts(own[:3].to_pylist()) if kind_of(t) != EMPTY}
+                unit = self.units.get(index) or (units.pop() if len(units) == 1 else None)
+                columns.append(Column(index + 1, own, unit=unit).named(name))
+        naming = "with names above" if self.names else "with no names"
+        where = f"Data from {empty.row_word} {lines[0]:,} to {lines[length - 1]:,}, {naming}."
+        return replace(
+            empty,
+            columns=tuple(columns),
+            lines=lines[:length],
+            head=tuple(self.rows),
+            settings=settings_of(self.preamble, empty.decimal),
+            notes=(*empty.notes, where, *left_out),
+            left_out=tuple(left_out),
+            flags={**empty.flags, **simulated_flag(map(" ".join, self.rows))},
+        )
+
+
+def _texts(values: Iterable[object]) -> Row:
+    return ["" if value is None else str(value).strip() for value in values]
 
 
 def find_header(
@@ -43,8 +101,8 @@ def find_header(
         raise InputError(f"{place}: --header-row {stated_row} is an empty row.")
     above, first_rows = split_head(file_rows, body, place, named=bool(stated))
     rows = [row for row in (*stated, *above) if any(row)]
-    header = Header(len(stated) + len(above), [*rows], rows)
-    header.numbered = not rows and _is_numbering(first_rows, body)
+    numbered = not rows and _is_numbering(first_rows, body)
+    header = Header(body, len(stated) + len(above) + numbered, [*rows], rows)
     for top in range(len(rows) if stated else max(len(rows) - 3, 0), len(rows) - 1):
         if joined := _joined_with_phases(rows[top], rows[top + 1]):
             rows[top : top + 2] = [joined]
@@ -144,7 +202,7 @@ def _unbracketed(cell: str) -> str:
     return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("()", "[]") else cell
 
 
-def settings_of(rows: Iterable[Row]) -> dict[str, str]:
+def settings_of(rows: Iterable[Row], decimal: str | None) -> dict[str, str]:
     settings: dict[str, str] = {}
     for row in rows:
         cells = [cell for cell in row if cell]
@@ -158,4 +216,9 @@ def settings_of(rows: Iterable[Row]) -> dict[str, str]:
             settings.setdefault(pairs[0][1].strip(), f"{pairs[0][2]},{cells[1]}")
         for pair in pairs:
             settings.setdefault(pair[1].strip(), pair[2])
+    # "10.000 Hz" is ten thousand in a file with decimal commas.
+    group = "." if decimal == "," else ","
+    for name, text in settings.items():
+        if decimal and re.match(rf"[1-9]\d{{0,2}}([{group}]\d{{3}})+(?!\d)", text):
+            settings[name] = text.replace(group, "")
     return settings

@@ -8,9 +8,9 @@ import pyarrow.parquet
 
 from creepage.core.options import TableOptions
 from creepage.io.limits import require_loadable
-from creepage.io.metadata import stated_signal_unit
+from creepage.io.metadata import simulated_flag, stated_signal_unit
 from creepage.io.table.cells import stated_decimal
-from creepage.io.table.model import Column, Table, make_column
+from creepage.io.table.model import Column, Table
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -23,18 +23,13 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
         stored = file.read()
     fields = sorted(enumerate(stored.schema), key=lambda item: item[1].name != _PANDAS_INDEX)
     settings = _texts(stored.schema.metadata)
+    columns = (_column(i + 1, f, stored[i]) for i, f in fields if not pa.types.is_nested(f.type))
     return Table(
-        source=str(path),
-        format="Parquet",
-        columns=tuple(
-            _column(index + 1, field, stored[index])
-            for index, field in fields
-            if not pa.types.is_nested(field.type)
-        ),
+        *(str(path), "Parquet", options, stated_decimal(options)),
+        columns=tuple(columns),
         lines=np.arange(1, len(stored) + 1, dtype=np.uint32),
         settings=settings,
-        options=options,
-        decimal=stated_decimal(options),
+        flags=simulated_flag(settings.values()),
     )
 
 
@@ -48,7 +43,7 @@ def _column(position: int, field: pa.Field, cells: pa.ChunkedArray) -> Column:
         cells = cells.cast(pa.string())
     if name == _PANDAS_INDEX:
         name = "index" if pa.types.is_integer(field.type) else "time"
-    return make_column(position, name, unit, cells)
+    return Column(position, cells, unit=unit).named(name)
 
 
 def _texts(metadata: dict[bytes, bytes] | None) -> dict[str, str]:

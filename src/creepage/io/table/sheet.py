@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,6 @@ from python_calamine import (
 from creepage.core.errors import InputError
 from creepage.core.options import TableOptions
 from creepage.io.limits import MOST_SHEET_CELLS, require_loadable, require_within
-from creepage.io.table.assembly import table_of
-from creepage.io.table.block import Block
 from creepage.io.table.cells import from_numpy, stated_decimal, to_array
 from creepage.io.table.header import find_header
 from creepage.io.table.layout import SAMPLED_ROWS, body_of
@@ -70,23 +69,21 @@ def _table(
     if body is None:
         raise InputError(f'{path}, sheet "{name}" is empty.')
     header = find_header((list(map(_text, r)) for r in rows), body, options.header_row, path, False)
-    if header.lines == len(rows):
-        raise InputError(f'{path}, sheet "{name}" has no rows of data.')
     # Finding merged cells takes a second pass, so it waits for a sign of them.
     if any("" in row[: body.used[-1]] for row in rows[header.lines :]):
         with suppress(MergedCellsNotSupported):
             _fill_merged(rows, book.get_sheet_by_name(name, load_merged_cells=True))
-    cells = [_column(values) for values in zip(*rows[header.lines :], strict=True)]
-    table = table_of(
-        Block(cells, np.arange(header.lines + 1, len(rows) + 1, dtype=np.int64)),
-        header,
-        body,
-        source=str(path),
-        format="workbook",
-        options=options,
-        decimal=stated_decimal(options),
-        layout=f'Sheet "{name}".',
-    )
+    # A row with a number in front is data, which spares spelling it out.
+    kept = {
+        line: row
+        for line, row in enumerate(rows[header.lines :], header.lines + 1)
+        if type(row[body.used[0]]) is float or header.is_data(list(map(_text, row)))
+    }
+    if not kept:
+        raise InputError(f'{path}, sheet "{name}" has no rows of data.')
+    empty = Table(str(path), "workbook", options, stated_decimal(options))
+    cells = list(map(_column, zip(*kept.values(), strict=True)))
+    table = header.filled(replace(empty, notes=(f'Sheet "{name}".',)), cells, np.array([*kept]))
     listed = len(body.used) == 2 and body.used[0] not in body.typed and len(table) < 5
     filled = len(table) >= _LEAST_UNNAMED_ROWS or (bool(header.names) and not listed)
     return table, filled * (1 + bool(body.typed))
