@@ -4,12 +4,12 @@ It is cut into pieces of whole lines, and the first piece shows the layout. Arro
 piece. One that holds more than even rows of data is first tidied, row by row.
 """
 
+import codecs
 import csv
 import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -26,19 +26,18 @@ from creepage.core.options import TableOptions
 from creepage.io.decoding import decode
 from creepage.io.lazy import MOST_TABLE_COLUMNS
 from creepage.io.limits import MOST_COLUMNS, require_within
-from creepage.io.table.cells import MISSING, decimal_mark, is_number, stated_decimal
+from creepage.io.table.cells import decimal_mark, is_number, stated_decimal
 from creepage.io.table.header import Header, find_header
 from creepage.io.table.kinds import NUMBER, Row, cell_at
 from creepage.io.table.layout import SAMPLED_ROWS, body_of
 from creepage.io.table.model import Table
 from creepage.io.table.separator import NAMES, SPACES, find_separator, single_spaced, split_rows
 
-_PIECE_BYTES = 1 << 20  # Holds the longest preamble, and is worth a thread.
+_PIECE_BYTES = 1 << 20  # For each thread. It holds the longest preamble, and stays in the cache.
 _TIDIED_BYTES = 1 << 15  # Tidying is slow, so a larger piece is cut up to find what needs it.
 _SAMPLED_BYTES = 200_000  # Examined for the layout; this bounds the time.
 _MOST_WRAPS = 20  # Lines by which a piece grows to end outside a quoted cell.
 _COMPARED_ROWS = 8  # The last rows, whose format shows whether the very last is cut.
-_NULLS = [*MISSING, *map(str.upper, MISSING)]
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|""){0,300}+"')
 _FILLED = re.compile(rb"[^\s,;].*")
 # There, a logger that lost power may have lost digits too, or joined two lines.
@@ -53,10 +52,10 @@ def read_text(path: Path, options: TableOptions, recorded: bool) -> Table:
         file.seek(-1, io.SEEK_END)
         if file.tell() > _PIECE_BYTES and (file.read(1) == b"\n" or not recorded):
             file.seek(0)
-            top = next(pieces := _pieces(file, _PIECE_BYTES))
+            top = next(_pieces(file, _PIECE_BYTES))
             text, encoding = decode(top, options.encoding, path)
-            if not _LONG_ROW.match(text.encode()):
-                rest = (_plain(piece, encoding) for piece in pieces)
+            if not _LONG_ROW.match(top.removeprefix(codecs.BOM_UTF8)):
+                rest = (_plain(piece, encoding) for piece in _pieces(file))
                 return parse_text(text, encoding, str(path), options, recorded, rest)
     text, encoding = decode(path.read_bytes(), options.encoding, path)
     return parse_text(text, encoding, str(path), options, recorded)
@@ -68,7 +67,7 @@ def _plain(piece: bytes, encoding: str) -> bytes:
         piece.decode("utf-8" if encoding.startswith("utf-8") else "ascii")
     if b"\0" in piece or piece.endswith(b"\x1a"):
         raise ValueError("it holds control characters")
-    return piece
+    return piece if piece.endswith(b"\n") else piece + b"\n"
 
 
 def parse_text(
@@ -88,7 +87,8 @@ def parse_text(
         data = data[: data.rfind(b"\n") + 1]
         line = _count_lines(data) + 1
         flags["truncated"] = f"The file ends within line {line:,}, which is left out."
-    cells, lines = parser.parse(chain(_pieces(_below(data, header.lines), _PIECE_BYTES), rest))
+    data = data if data.endswith(b"\n") else data + b"\n"
+    cells, lines = parser.parse(chain(_pieces(_below(data, header.lines)), rest))
     how = f"Cells are separated by {NAMES[parser.separator]}"
     how = how if header.body.width > 1 else "One column"
     notes = (how + (", with decimal commas." if parser.decimal == "," else "."),)
@@ -142,14 +142,20 @@ class _Parser:
 
     def parse(self, pieces: Iterable[bytes]) -> tuple[list[pa.ChunkedArray], np.ndarray]:
         """The columns of the pieces below the header, and the line of each row."""
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            jobs = _numbered(pieces, self.header.lines + 1)
-            done = pool.map(lambda job: self._parts(*job), jobs, buffersize=pa.cpu_count())
-            parts = list(chain.from_iterable(done))
-        if not parts:
+        tables, lines, line = [], [], self.header.lines + 1
+        for piece, table in self._parsed(pieces):
+            if self.header.names and not tables:
+                first = next(split_rows(piece[: piece.find(b"\n") + 1], self.separator), [])
+                self._require_fit(first, len(self.header.names), line)
+            if table:
+                own, line = np.arange(line, line + len(table), dtype=np.uint32), line + len(table)
+            else:
+                (table, own), line = self._tidied(_unix(piece), line), line + _count_lines(piece)
+            tables.append(table)
+            lines.append(own)
+        if not any(tables):
             raise InputError(f"{self.place} has no rows of data.")
-        tables, lines = zip(*parts, strict=True)
-        return pa.concat_tables(tables).columns, np.concatenate(lines)
+        return pa.concat_tables(filter(None, tables)).columns, np.concatenate(lines)
 
     def is_cut(self, data: bytes) -> bool:
         """Whether the last cell stops short of the format of those above, as 1.5 for 1.5e-06."""
@@ -167,22 +173,19 @@ class _Parser:
                 return "e" not in last.lower() or "E" in ending
         return False
 
-    def _parts(self, piece: bytes, line: int) -> list[tuple[pa.Table, np.ndarray]]:
-        piece = piece if piece.endswith(b"\n") else piece + b"\n"
-        if line == self.header.lines + 1 and self.header.names:
-            first = next(split_rows(piece[: piece.index(b"\n")], self.separator), [])
-            self._require_fit(first, len(self.header.names), line)
-        with suppress(pa.ArrowInvalid):
-            even = single_spaced(_unix(piece)) if self.separator == SPACES else piece
-            table = self._arrow(even, self.header.body.width)
-            # Arrow takes a quotation mark after a space as part of the cell, and counts no lines.
-            plain = b'"' not in piece or (b' "' not in piece and len(table) == _count_lines(piece))
-            if plain and self._is_all_data(table):
-                return [(table, np.arange(line, line + len(table), dtype=np.uint32))]
-        smaller = list(_pieces(io.BytesIO(piece), max(len(piece) // 8, _TIDIED_BYTES)))
-        if len(smaller) > 1:
-            return [part for job in _numbered(smaller, line) for part in self._parts(*job)]
-        return self._tidied(_unix(piece), line)
+    def _parsed(self, pieces: Iterable[bytes]) -> Iterator[tuple[bytes, pa.Table | None]]:
+        """Each piece with its cells, or else small parts of it, of which some need tidying."""
+        for piece in pieces:
+            with suppress(pa.ArrowInvalid):
+                even = single_spaced(_unix(piece)) if self.separator == SPACES else piece
+                table = self._arrow(even, self.header.body.width)
+                # Arrow takes a quotation mark after a space as part of the cell.
+                odd = b'"' in piece and (b' "' in piece or len(table) != _count_lines(piece))
+                if not odd and self._is_all_data(table):
+                    yield piece, table
+                    continue
+            parts = list(_pieces(io.BytesIO(piece), max(len(piece) // 8, _TIDIED_BYTES)))
+            yield from self._parsed(parts) if parts[1:] else [(piece, None)]
 
     def _is_all_data(self, table: pa.Table) -> bool:
         """Whether each row has a value where the data is told from titles and comments."""
@@ -193,7 +196,7 @@ class _Parser:
         # In the order of text, empty cells and comments come first, and words last.
         return all(re.match(r" *[-+.]?\d", end or "") for end in pc.min_max(cells).as_py().values())
 
-    def _tidied(self, piece: bytes, line: int) -> list[tuple[pa.Table, np.ndarray]]:
+    def _tidied(self, piece: bytes, line: int) -> tuple[pa.Table | None, np.ndarray]:
         if self.width == 1:
             # pandas writes a missing value in a single column as "", and it is a sample.
             piece = re.sub(rb'(?m)^""$', b"nan", piece)
@@ -204,22 +207,27 @@ class _Parser:
                 self._require_fit(row, width, number)
                 writer.writerow(row[:width] + [""] * (width - len(row)))
                 lines.append(number)
-        if not lines:
-            return []
-        return [(self._arrow(text.getvalue().encode(), width), np.array(lines, np.uint32))]
+        table = self._arrow(text.getvalue().encode(), width) if lines else None
+        return table, np.array(lines, np.uint32)
 
     def _arrow(self, piece: bytes, width: int) -> pa.Table:
         """Rows of `width` cells. Further columns are left empty."""
         names, numbers = list(map(str, range(self.width))), set(map(str, self.numbers))
-        size = len(piece) + 1
+        mark, many = b'"' in piece and '"', pa.cpu_count() > 1
+        size = max(_PIECE_BYTES, len(piece) // pa.cpu_count() + 1)
         return pyarrow.csv.read_csv(
             pa.BufferReader(piece),
-            pyarrow.csv.ReadOptions(column_names=names[:width], use_threads=False, block_size=size),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+            pyarrow.csv.ReadOptions(column_names=names[:width], use_threads=many, block_size=size),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char=mark,
+                newlines_in_values=bool(mark),
+                ignore_empty_lines=False,
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types={n: pa.float64() if n in numbers else pa.string() for n in names},
-                null_values=_NULLS,
+                null_values=[""],
                 decimal_point=self.decimal or ".",
                 include_columns=names,
                 include_missing_columns=True,
@@ -242,20 +250,13 @@ class _Parser:
             raise InputError(f"{self.place}, line {line} {fault}. {hint}.")
 
 
-def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
-    while piece := file.read(size) + file.readline():
+def _pieces(file: BinaryIO, size: int = 0) -> Iterator[bytes]:
+    while piece := file.read(size or _PIECE_BYTES * pa.cpu_count()) + file.readline():
         for _ in range(_MOST_WRAPS):
             if b'"' not in piece or piece.count(b'"') % 2 == 0:
                 break
             piece += file.readline()
         yield piece
-
-
-def _numbered(pieces: Iterable[bytes], line: int) -> Iterator[tuple[bytes, int]]:
-    """Each piece with its first line."""
-    for piece in pieces:
-        yield piece, line
-        line += _count_lines(piece)
 
 
 def _count_lines(piece: bytes) -> int:
