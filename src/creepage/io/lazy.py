@@ -3,10 +3,11 @@
 import math
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,8 @@ TILE_VALUES = 1 << 22
 """How many values of a matrix are held at a time to serve its channels."""
 MOST_TABLE_COLUMNS = 16
 """A wider array is an image of pulses or positions."""
-_SEEK_BYTES = 1 << 14  # Skipping fewer bytes is slower than reading them.
+SEEK_BYTES = 1 << 14  # Skipping fewer bytes is slower than reading them.
+_ALL = slice(None)
 
 
 class OpenFile:
@@ -28,14 +30,14 @@ class OpenFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.stream: BinaryIO = path.open("rb")
+        self.stream = path.open("rb")
         self._lock = threading.Lock()
         weakref.finalize(self, self.stream.close)
 
     def fill(self, array: NDArray[Any], offset: int) -> None:
         with self._lock:
             self.stream.seek(offset)
-            count = self.stream.readinto(array.reshape(-1).view(np.uint8))  # type: ignore[attr-defined]
+            count = self.stream.readinto(array.reshape(-1).view(np.uint8))
         if count != array.nbytes:
             raise InputError(f"{self.path} became shorter while it was being read.")
 
@@ -50,12 +52,12 @@ class RawArray:
     shape: tuple[int, ...]
 
     def __getitem__(self, where: slice | tuple[slice, slice]) -> NDArray[Any]:
-        rows, columns = where if isinstance(where, tuple) else (where, slice(None))
+        rows, columns = where if isinstance(where, tuple) else (where, _ALL)
         start, stop, _ = rows.indices(self.shape[0])
         count, width = max(0, stop - start), math.prod(self.shape[1:])
         first, last, _ = columns.indices(width)
         size = self.dtype.itemsize
-        if (width - (last - first)) * size < _SEEK_BYTES:
+        if (width - (last - first)) * size < SEEK_BYTES:
             block = np.empty((count, *self.shape[1:]), self.dtype)
             self.file.fill(block, self.offset + start * width * size)
             return block if block.ndim == 1 else block[:, columns]
@@ -66,76 +68,59 @@ class RawArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Vector:
-    """The samples of a one-dimensional array of any library that can be sliced."""
+class Lazy:
+    """Samples that `cut` fetches, a slice at a time."""
 
-    array: Any
+    cut: Callable[[slice], NDArray[Any]]
     length: int
     place: str
-    field: str | None = None
 
     def __len__(self) -> int:
         return self.length
 
     def read(self, start: int, stop: int) -> Floats:
-        return as_floats(self.stored(start, stop))
-
-    def stored(self, start: int, stop: int) -> NDArray[Any]:
         with reading(self.place):
-            values = self.array[start : min(stop, self.length)]
-        return np.asarray(values if self.field is None else values[self.field])
+            return as_floats(self.cut(slice(min(start, self.length), min(stop, self.length))))
 
 
 class Matrix:
-    """The rows of a two-dimensional array that can be sliced, or of its transpose."""
+    """The rows of a two-dimensional array of any library that can be sliced, or its transpose."""
 
     def __init__(self, array: Any, place: str, *, transposed: bool = False) -> None:
-        self._array, self._place, self._transposed = array, place, transposed
+        self._array, self.place, self._transposed = array, place, transposed
         self.shape: tuple[int, int] = tuple(array.shape[:: -1 if transposed else 1])
-        self._tile: tuple[tuple[int, int], NDArray[Any]] = ((0, 0), np.empty((0, self.shape[1])))
+        self._tile: tuple[slice | None, NDArray[Any]] = (None, np.empty(0))
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def transpose(self) -> Matrix:
-        return Matrix(self._array, self._place, transposed=not self._transposed)
+        return Matrix(self._array, self.place, transposed=not self._transposed)
 
     def read(self, start: int, stop: int) -> Floats:
-        return as_floats(self._cut(slice(start, min(stop, len(self))), slice(None)))
+        return Lazy(self._cut, len(self), self.place).read(start, stop)
 
-    def column(self, index: int, start: int, stop: int) -> Floats:
-        """Part of one column. The last rows read are kept, since its neighbours often follow."""
-        stop, step = min(stop, len(self)), max(1, TILE_VALUES // self.shape[1])
-        only = slice(index, index + 1)
-        contiguous = self._transposed and (stop - start > step or self.shape[1] <= 64)
-        if contiguous or self.shape[1] == 1:
-            return as_floats(self._cut(slice(start, stop), only)[:, 0])
-        if stop - start > step:
-            rows = (slice(at, min(at + step, stop)) for at in range(start, stop, step))
-            return as_floats(np.concatenate([self._cut(r, only)[:, 0].copy() for r in rows]))
-        span, tile = self._tile
-        if span != (start, stop):
-            tile = self._cut(slice(start, stop), slice(None))
-            self._tile = (start, stop), tile
-        return np.ascontiguousarray(as_floats(tile[:, index]))
+    def column(self, index: int) -> Lazy:
+        return Lazy(partial(self._part_of_column, index), len(self), self.place)
 
-    def _cut(self, rows: slice, columns: slice) -> NDArray[Any]:
-        with reading(self._place):
-            if self._transposed:
-                return np.asarray(self._array[columns, rows]).T
-            return np.asarray(self._array[rows, columns])
+    def _part_of_column(self, index: int, rows: slice) -> NDArray[Any]:
+        """The last rows read are kept, since the column's neighbours often follow."""
+        step, only = max(1, TILE_VALUES // self.shape[1]), slice(index, index + 1)
+        long = rows.stop - rows.start > step
+        if self.shape[1] == 1 or (self._transposed and (long or self.shape[1] <= 64)):
+            return self._cut(rows, only)[:, 0]
+        if long:
+            parts = (
+                slice(at, min(at + step, rows.stop)) for at in range(rows.start, rows.stop, step)
+            )
+            return np.concatenate([self._cut(part, only)[:, 0].copy() for part in parts])
+        kept, tile = self._tile
+        if kept != rows:
+            self._tile = rows, (tile := self._cut(rows))
+        return np.ascontiguousarray(tile[:, index])
 
-
-@dataclass(frozen=True)
-class MatrixColumn:
-    matrix: Matrix
-    index: int
-
-    def __len__(self) -> int:
-        return len(self.matrix)
-
-    def read(self, start: int, stop: int) -> Floats:
-        return self.matrix.column(self.index, start, stop)
+    def _cut(self, rows: slice, columns: slice = _ALL) -> NDArray[Any]:
+        return self._array[columns, rows].T if self._transposed else self._array[rows, columns]
 
 
 def converter_range(dtype: np.dtype[Any]) -> tuple[float, float] | None:

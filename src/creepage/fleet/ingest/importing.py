@@ -196,7 +196,7 @@ def table_in(path: Path, reading: ReadOptions) -> Table | None:
     if path.suffix.lower() not in _TABLE_SUFFIXES:
         return None
     try:
-        table = read_table(path, reading, as_written=False)
+        table = read_table(path, reading, recorded=True)
         return table if lists_assets(table) else None
     except InputError:
         return None

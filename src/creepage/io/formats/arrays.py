@@ -1,9 +1,10 @@
 """Named arrays and settings, as NumPy, HDF5 and MAT files hold them, to a recording."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from creepage.core.recording import Channel, Grid, Recording
 from creepage.core.samples import Samples, Scaled
 from creepage.core.units import parse_unit
 from creepage.io.formats.rates import is_wanted, left_out
-from creepage.io.lazy import MOST_TABLE_COLUMNS, Matrix, MatrixColumn, Vector, converter_range
+from creepage.io.lazy import MOST_TABLE_COLUMNS, Lazy, Matrix, converter_range
 from creepage.io.limits import require_few_channels
 from creepage.io.metadata import (
     Metadata,
@@ -24,13 +25,7 @@ from creepage.io.metadata import (
     stated_signal_unit,
 )
 from creepage.io.names import is_time_name, key_of, split_unit
-from creepage.io.timing import (
-    Timing,
-    looks_like_seconds,
-    timing_of,
-    timing_of_stored,
-    timing_of_unitless,
-)
+from creepage.io.timing import Timing, looks_like_seconds, timing_of_stored, timing_of_unitless
 
 _POSITION_KEYS = {"distance", "distances", "position", "positions", "depth"}
 _AXIS_KEYS = _POSITION_KEYS | {"index", "idx", "sampleindex", "samplenumber"}
@@ -42,12 +37,10 @@ _LEAST_SIGNAL = 64
 class Named:
     """One array of a file. A name with slashes is a path to it."""
 
-    name: str | None
+    name: str
     data: Samples
     dtype: np.dtype[Any]
     settings: Metadata = field(default_factory=dict)
-    factor: float = 1.0
-    offset: float = 0.0
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -55,11 +48,11 @@ class Named:
 
     @property
     def leaf(self) -> str:
-        return (self.name or "").rsplit("/", 1)[-1]
+        return self.name.rsplit("/", 1)[-1]
 
     @property
     def group(self) -> str:
-        return (self.name or "").rpartition("/")[0]
+        return self.name.rpartition("/")[0]
 
     @property
     def key(self) -> str:
@@ -75,27 +68,68 @@ class Named:
         stated = setting(self.settings, "xorg", "xorigin", "x0", "t0", "tstart", "wfstartoffset")
         return stated if isinstance(stated, float) and math.isfinite(stated) else None
 
+    @property
+    def packing(self) -> tuple[float, float]:
+        """The factor and offset of integers, as NetCDF and Keysight's oscilloscopes state them."""
+        factor = setting(self.settings, "scalefactor", "yinc")
+        if isinstance(factor, float) and self.dtype.kind in "iu":
+            return factor, float(setting(self.settings, "addoffset", "yorg") or 0)
+        return 1.0, 0.0
 
-def named_arrays(
-    name: str | None, array: Any, place: str, settings: Metadata, *, transposed: bool = False
-) -> list[Named]:
-    """The signals in an array of any library: the array itself, its numeric fields, or none."""
-    shape, dtype = tuple(array.shape), np.dtype(array.dtype)
-    if dtype.names and len(shape) == 1:
-        return [
-            Named(part, Vector(array, shape[0], place, part), dtype[part])
-            for part in dtype.names
-            if dtype[part].kind in "iufM"
-        ]
-    if dtype.kind not in "iufM" or len(shape) not in (1, 2) or math.prod(shape) < 2:
-        return []
-    if len(shape) == 1:
-        return [Named(name, Vector(array, shape[0], place), dtype, settings)]
-    matrix = Matrix(array, place, transposed=transposed)
-    if 1 not in shape:
-        return [Named(name, matrix, dtype, settings)]
-    column = MatrixColumn(matrix if matrix.shape[1] == 1 else matrix.transpose(), 0)
-    return [Named(name, column, dtype, settings)]
+
+class Contents:
+    """What a file holds, by paths with slashes: arrays, and the settings of each group."""
+
+    def __init__(self, place: object) -> None:
+        self.place, self.arrays = str(place), list[Named]()
+        self.groups: dict[str, dict[str, float | str]] = defaultdict(dict)
+
+    def add(self, path: str, array: Any, own: Metadata, transposed: bool = False) -> None:
+        """An array of any library: a setting, a signal, a signal for each field, or nothing."""
+        shape, dtype = tuple(array.shape), np.dtype(array.dtype)
+        if dtype.names and len(shape) == 1:
+            for part in dtype.names:
+                self._add_vector(part, partial(_field, array, part), shape[0], dtype[part], {})
+        elif math.prod(shape) == 1:
+            group, _, leaf = path.rpartition("/")
+            if (value := scalar_of(array[()] if not shape else array[:1])) is not None:
+                self.groups[group].setdefault(leaf, value)
+        elif len(shape) == 1:
+            self._add_vector(path, array.__getitem__, shape[0], dtype, own)
+        elif len(shape) == 2 and all(shape) and dtype.kind in "iuf":
+            matrix = Matrix(
+                array, self.place, transposed=shape[0] == 1 if 1 in shape else transposed
+            )
+            self.arrays.append(Named(path, matrix.column(0) if 1 in shape else matrix, dtype, own))
+
+    def _add_vector(self, path: str, cut: Any, length: int, dtype: np.dtype, own: Metadata) -> None:
+        if dtype.kind == "M" and length:
+            cut, own = partial(_elapsed_s, cut, cut(slice(0, 1))), {"unit": "s"}
+        if dtype.kind in "iufM" and length:
+            self.arrays.append(Named(path, Lazy(cut, length, self.place), dtype, own))
+
+    def recording(self, format: str, options: ReadOptions) -> Recording:
+        """An array inherits the settings of its groups. Those without arrays are the file's."""
+        arrays, with_data, seen = [], {""}, defaultdict(set)
+        for array in self.arrays:
+            settings, group = dict(array.settings), array.name
+            while group := group.rpartition("/")[0]:
+                settings = {**settings, **self.groups[group], **settings}
+                with_data.add(group)
+            arrays.append(replace(array, settings=settings))
+        for group in self.groups.keys() - with_data:
+            for name, value in self.groups[group].items():
+                seen[name].add(value)
+        agreed = {name: values.pop() for name, values in sorted(seen.items()) if len(values) == 1}
+        return _recording(arrays, agreed | self.groups[""], self.place, format, options)
+
+
+def _field(array: Any, name: str, part: slice) -> Any:
+    return array[part][name]
+
+
+def _elapsed_s(cut: Any, first: Any, part: slice) -> Any:
+    return (cut(part) - first) / np.timedelta64(1, "s")
 
 
 def scalar_of(value: Any) -> float | str | None:
@@ -111,7 +145,7 @@ def scalar_of(value: Any) -> float | str | None:
     return float(item) if array.dtype.kind in "iufb" else None
 
 
-def recording_of(
+def _recording(
     arrays: Sequence[Named], settings: Metadata, place: str, format: str, options: ReadOptions
 ) -> Recording:
     """The largest array, or the one that `--channel` names, with those that share an axis."""
@@ -134,7 +168,8 @@ def recording_of(
         reference = array.shape != main.shape or (array.key == "voltage" and len(kept) > 1)
         unit = array.unit or (None if reference else stated_signal_unit(settings))
         name = array.leaf if leaves[array.leaf] == 1 else array.name
-        columns = channels_of(array, name or None, unit, len(clock.data) if clock else 0, place)
+        (factor, offset), times = array.packing, len(clock.data) if clock else 0
+        columns = [c.scaled(factor, unit, offset) for c in channels_of(array, name or None, times)]
         if array is main and isinstance(array.data, Matrix):
             grid = _grid(array, unit, arrays)
             if clock is None and _leads_with_time(columns):
@@ -153,9 +188,6 @@ def recording_of(
 
 
 def clock_timing(clock: Named, stated_hz: float | None) -> Timing:
-    if clock.dtype.kind == "M" and isinstance(clock.data, Vector):
-        stamps = clock.data.stored(0, len(clock.data))
-        return timing_of((stamps - stamps[0]) / np.timedelta64(1, "s"), stated_hz)
     unit = parse_unit((clock.unit or "").partition(" since ")[0])
     if unit is not None and unit.base == "s":
         return timing_of_stored(clock.data, unit.factor, stated_hz)
@@ -186,29 +218,24 @@ def _belongs(
     return array.shape == main.shape or (len(array.shape) == 1 and array.shape[0] in main.shape)
 
 
-def channels_of(
-    array: Named, name: str | None, unit: str | None, times: int, place: str
-) -> list[Channel]:
+def channels_of(array: Named, name: str | None, times: int) -> list[Channel]:
     """Time runs along the side of a matrix that is `times` long, or else along the longer one."""
     limits, matrix = converter_range(array.dtype), array.data
     if not isinstance(matrix, Matrix):
-        return [Channel(name, None, matrix, limits).scaled(array.factor, unit, array.offset)]
+        return [Channel(name, None, matrix, limits)]
     if len(matrix) != (times or max(matrix.shape)):
         matrix = matrix.transpose()
-    require_few_channels(matrix.shape[1], place)
-    columns = (Channel(None, None, MatrixColumn(matrix, i), limits) for i in range(matrix.shape[1]))
-    return [column.scaled(array.factor, unit, array.offset) for column in columns]
+    require_few_channels(matrix.shape[1], matrix.place)
+    return [Channel(None, None, matrix.column(index), limits) for index in range(matrix.shape[1])]
 
 
 def _leads_with_time(columns: list[Channel]) -> bool:
     first = columns[0].samples
-    return len(columns) <= MOST_TABLE_COLUMNS and looks_like_seconds(
-        first.read(0, min(len(first), 1 << 16))
-    )
+    return len(columns) <= MOST_TABLE_COLUMNS and looks_like_seconds(first.read(0, 1 << 16))
 
 
 def _grid(matrix: Named, unit: str | None, arrays: Sequence[Named]) -> Grid:
-    rows = matrix.data if matrix.factor == 1 else Scaled(matrix.data, matrix.factor, matrix.offset)
+    rows = matrix.data if matrix.packing == (1, 0) else Scaled(matrix.data, *matrix.packing)
     grid = Grid(rows, matrix.shape[1], unit)
     for axis in arrays:
         metres = _position_key(axis) != axis.key or axis.unit == "m"

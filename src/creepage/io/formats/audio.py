@@ -6,6 +6,7 @@ import struct
 import threading
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from numpy.typing import NDArray
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Recording
-from creepage.core.samples import Floats, Samples
+from creepage.core.samples import Floats
 from creepage.core.units import FULL_SCALE
-from creepage.io.lazy import Matrix, MatrixColumn, OpenFile
+from creepage.io.lazy import Lazy, Matrix, OpenFile
 from creepage.io.limits import require_loadable
 from creepage.io.metadata import simulated_flag
 
@@ -47,32 +48,6 @@ class _Frames:
         if len(frames) < count:
             raise InputError(f"{self._path} ends or is damaged at sample {start + len(frames):,}.")
         return frames[:, where[1]]
-
-
-@dataclass(frozen=True)
-class _Counts:
-    """One channel of a 16- or 24-bit WAV file, which soundfile unpacks four times more slowly."""
-
-    file: OpenFile
-    offset: int
-    length: int
-    sample_bytes: int
-    frame_bytes: int
-
-    def __len__(self) -> int:
-        return self.length
-
-    def read(self, start: int, stop: int) -> Floats:
-        count, spare = min(stop, self.length) - start, self.sample_bytes % 2
-        if count <= 0:
-            return np.empty(0, np.float32)
-        # Three bytes and the one before them make a word, whose shift drops that byte.
-        word = np.dtype(f"<i{self.sample_bytes + spare}")
-        data = np.empty((count - 1) * self.frame_bytes + word.itemsize, np.uint8)
-        self.file.fill(data, self.offset + start * self.frame_bytes - spare)
-        words = np.ndarray(count, word, data, strides=(self.frame_bytes,))
-        values = (words >> 8 if spare else words).astype(np.float32)
-        return np.multiply(values, 2.0 ** (1 - 8 * self.sample_bytes), out=values)
 
 
 class _Unsized(io.BufferedReader):
@@ -142,12 +117,23 @@ def read_audio(path: Path, options: ReadOptions) -> Recording:
     )
 
 
-def _columns(path: Path, riff: _Riff, sound: soundfile.SoundFile, matrix: Matrix) -> list[Samples]:
+def _columns(path: Path, riff: _Riff, sound: soundfile.SoundFile, matrix: Matrix) -> list[Lazy]:
+    """soundfile unpacks a 16- or 24-bit WAV file four times more slowly than this."""
     (length, count), size = matrix.shape, _BITS.get(sound.subtype, 0) // 8
     if size not in (2, 3) or not riff.data_at or riff.frame_bytes != size * count:
-        return [MatrixColumn(matrix, index) for index in range(count)]
-    file, offsets = OpenFile(path), range(riff.data_at, riff.data_at + size * count, size)
-    return [_Counts(file, offset, length, size, riff.frame_bytes) for offset in offsets]
+        return list(map(matrix.column, range(count)))
+    # Three bytes and the one before them make a word, whose shift drops that byte.
+    file, spare, word = OpenFile(path), size % 2, np.dtype(f"<i{size + size % 2}")
+
+    def unpack(channel: int, part: slice) -> Floats:
+        frames = part.stop - part.start
+        data = np.empty(max(0, (frames - 1) * riff.frame_bytes + word.itemsize), np.uint8)
+        file.fill(data, riff.data_at + part.start * riff.frame_bytes + channel * size - spare)
+        words = np.ndarray(max(0, frames), word, data, strides=(riff.frame_bytes,))
+        values = (words >> 8 if spare else words).astype(np.float32)
+        return np.multiply(values, 2.0 ** (1 - 8 * size), out=values)
+
+    return [Lazy(partial(unpack, channel), length, str(path)) for channel in range(count)]
 
 
 def _float_range(matrix: Matrix) -> tuple[float, float] | None:

@@ -28,24 +28,19 @@ def read_interrogator(file: h5py.File) -> Recording | None:
 def _prodml(file: h5py.File) -> Recording:
     raw = file["Acquisition/Raw[0]"]
     settings, data = attributes_of(file["Acquisition"]) | attributes_of(raw), raw["RawData"]
-    timing = _stamped(
-        raw.get("RawDataTime"), 1e-6, stated_quantity(settings, "outputdatarate", "Hz")
-    )
+    rate_hz = stated_quantity(settings, "outputdatarate", "Hz")
+    timing = _stamped(raw.get("RawDataTime"), 1e-6, rate_hz)
     spacing_m = fibre_facts(settings).get("spacing_m")
     places = spacing_m, (spacing_m or 0) * float(settings.get("StartLocusIndex", 0))
     return _fibre(data, settings, "RawDataUnit", timing, places, data.attrs.get("Dimensions"))
 
 
 def _gdr(file: h5py.File) -> Recording:
-    settings, data = (
-        attributes_of(file["DasMetadata/Interrogator/Acquisition"]),
-        file["DasRawData/RawData"],
-    )
+    settings, raw = attributes_of(file["DasMetadata/Interrogator/Acquisition"]), file["DasRawData"]
     rate_hz = stated_quantity(settings, "acquisitionsamplerate", "Hz")
-    timing = _stamped(file["DasRawData/DasTimeArray"], 1e-9, rate_hz)
-    return _fibre(
-        data, settings, "UnitOfMeasure", timing, (None, 0), data.attrs.get("DasDimensions")
-    )
+    timing = _stamped(raw["DasTimeArray"], 1e-9, rate_hz)
+    axes = raw["RawData"].attrs.get("DasDimensions")
+    return _fibre(raw["RawData"], settings, "UnitOfMeasure", timing, (None, 0), axes)
 
 
 def _optodas(file: h5py.File) -> Recording:
@@ -84,12 +79,11 @@ def _fibre(
     time_first = axes is None or "time" in str(np.ravel(axes)[0]).lower().split(",")[0]
     matrix = Matrix(data, place, transposed=not time_first)
     unit, factor = stated_unit(settings.get(unit_key)), float(settings.get("dataScale", 1))
-    array = Named(None, matrix, data.dtype, factor=factor)
+    channels = channels_of(Named("", matrix, data.dtype), None, len(matrix))
+    rows = matrix if factor == 1 else Scaled(matrix, factor)
     return timing.recording(
-        channels=tuple(channels_of(array, None, unit, len(matrix), place)),
-        grid=Grid(
-            matrix if factor == 1 else Scaled(matrix, factor), matrix.shape[1], unit, *places_m
-        ),
+        channels=tuple(channel.scaled(factor, unit) for channel in channels),
+        grid=Grid(rows, matrix.shape[1], unit, *places_m),
         attributes=settings,
         flags=simulated_flag(attributes_of(data.file).values()),
         notes=("Each channel is one position along the fibre.",),

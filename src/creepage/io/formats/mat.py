@@ -15,7 +15,7 @@ import scipy.io
 
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Recording
-from creepage.io.formats.arrays import Named, named_arrays, recording_of, scalar_of
+from creepage.io.formats.arrays import Contents
 from creepage.io.limits import MOST_LOADED_BYTES, require_loadable
 
 _HEADER = 128  # Bytes. This and the codes below are those of the MAT 5 format.
@@ -37,41 +37,20 @@ def read_mat(path: Path, options: ReadOptions) -> Recording:
     require_loadable(path.stat().st_size, path)
     with warnings.catch_warnings(action="ignore"):
         variables = scipy.io.loadmat(checked_mat(path), simplify_cells=True)
-    arrays, settings = _contents(variables, "", str(path))
-    return recording_of(arrays, settings, str(path), "MAT", options)
+    _add(contents := Contents(path), "", variables)
+    return contents.recording("MAT", options)
 
 
-def _contents(
-    struct: dict[str, Any], prefix: str, place: str
-) -> tuple[list[Named], dict[str, Any]]:
-    """The arrays in a struct and under it, and its settings. A struct's own settings come first."""
-    members = dict(_members(struct))
-    leaves = {name: value for name, value in members.items() if not isinstance(value, dict)}
-    settings = {n: s for n, value in leaves.items() if (s := _setting(value)) is not None}
-    arrays: list[Named] = []
-    inner: dict[str, Any] = {}
-    for name, value in members.items():
-        if isinstance(value, dict):
-            more, nested = _contents(value, f"{prefix}{name}/", place)
-            arrays += more
-            inner = inner if more else nested | inner
-        elif isinstance(value, np.ndarray):
-            arrays += named_arrays(prefix + name, value, place, settings if prefix else {})
-    return arrays, inner | settings
-
-
-def _members(struct: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The cells of a cell array are numbered members."""
-    for name, value in struct.items():
-        if isinstance(value, list) or getattr(value, "dtype", 0) == "O":
-            cells = value if isinstance(value, list) else value.ravel("F")
-            yield from _members({f"{name}{n}": cell for n, cell in enumerate(cells, 1)})
-        elif not name.startswith("__"):
-            yield name, value
-
-
-def _setting(value: Any) -> float | str | None:
-    return scalar_of(value) if isinstance(value, str | int | float | np.ndarray) else None
+def _add(contents: Contents, path: str, value: Any) -> None:
+    """A struct is a group, and the cells of a cell array are numbered."""
+    if isinstance(value, dict):
+        for name in (name for name in value if not name.startswith("__")):
+            _add(contents, f"{path}/{name}".removeprefix("/"), value[name])
+    elif isinstance(value, list) or getattr(value, "dtype", 0) == "O":
+        for number, cell in enumerate(value if isinstance(value, list) else value.ravel("F"), 1):
+            _add(contents, f"{path}{number}", cell)
+    elif isinstance(value, str | int | float | np.ndarray):
+        contents.add(path, np.asarray(value), {})
 
 
 def checked_mat(path: Path) -> Path | io.BytesIO:

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import chain, compress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,8 +69,11 @@ def read_histories(
 ) -> Readings:
     """`profile` grades the assets of its own kind, and those whose kind is not stated."""
     given = find_profile(KINDS[0] if profile is None else profile)
-    read = read_table if isinstance(path, str | PathLike) else frame_table
-    table = (columns := _with_a_row_per_phase(read(path, options), given)).table
+    if isinstance(path, str | PathLike):
+        columns = _with_a_row_per_phase(read_table(path, options), given)
+    else:
+        columns = _with_a_row_per_phase(frame_table(path, options), given)
+    table = columns.table
     if profile is None:
         given = _likely_profile(columns, given)
     # A survey needs neither names nor times, where no check looks at the past.
@@ -249,7 +252,9 @@ def _notes(table: Table, whole: History, named: NDArray[np.bool_]) -> list[str]:
 def _late(whole: History, named: NDArray[np.bool_]) -> NDArray[np.intp]:
     """The rows that are earlier than the one above them of the same asset."""
     rows = np.flatnonzero(named & ~np.isnat(whole.time))
-    asset, time = (a if len(rows) == len(a) else a[rows] for a in (whole.asset, whole.time))
+    kept: Any = rows if len(rows) < len(named) else slice(None)
+    asset, time = whole.asset[kept], whole.time[kept]
+    # Rows that are grouped by asset already need no sorting.
     if np.count_nonzero(asset[1:] != asset[:-1]) >= np.count_nonzero(np.bincount(asset)):
         # NumPy sorts narrow integers by counting.
         order = np.argsort(asset.astype(np.min_scalar_type(len(whole.assets))), kind="stable")

@@ -130,13 +130,13 @@ def identify_assets(
 def _labelling_columns(columns: Columns) -> tuple[Column | None, ...]:
     """One for each field of a label."""
     # "phase (deg)" is an angle, and "Generator (MW)" a load.
-    find, sites = partial(columns.find, unitless=True), (*_SITE_COLUMNS, "location")
+    find, sites = partial(columns.find, unitless=True), [*_SITE_COLUMNS, "location"]
     asset, bay, phase = find(*_ASSET_COLUMNS), find(*_BAY_COLUMNS), find(*_PHASE_COLUMNS)
     if not asset and not (bay and phase):
         if asset := find("feeder"):
             bay = None if bay is asset else bay
         elif asset := find("location"):
-            sites = _SITE_COLUMNS
+            sites.remove("location")
     return asset, find(*sites), bay, phase, columns.find("kind")
 
 

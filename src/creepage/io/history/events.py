@@ -31,8 +31,8 @@ def read_times(columns: Columns) -> Times:
     """Dates, years, a date with a time-of-day column, or elapsed time, counted from 1970."""
     table, column = columns.table, columns.require(*TIME_COLUMNS)
     if table.find(*_DATES) not in (None, column):
-        texts = (text for text in table.categories(column)[1] if text.lower() not in MISSING)
-        if all(re.match(r"\d\d?:", text) for text in texts):
+        filled = (text for text in table.categories(column)[1] if text.lower() not in MISSING)
+        if all(re.match(r"\d\d?:", text) for text in filled):
             return table.times(columns.require(*_DATES), clock=column)
     unit = parse_unit(column.unit)
     if unit and unit.base == "s":

@@ -42,7 +42,8 @@ def stacked(table: Table) -> Table | None:
 
 def _groups(table: Table, phases: tuple[str, ...]) -> list[_Group]:
     found: dict[tuple, dict[str, list[Column]]] = defaultdict(lambda: defaultdict(list))
-    plain, names = {}, [with_plain_signs(column.name or "") for column in table.columns]
+    plain: dict[tuple, list[Column]] = defaultdict(list)
+    names = [with_plain_signs(column.name or "") for column in table.columns]
     for column, name in zip(table.columns, names, strict=True):
         apart = None if split_unit(name)[1] else column.unit
         for before, phase, after in phases_in(name):
@@ -53,7 +54,7 @@ def _groups(table: Table, phases: tuple[str, ...]) -> list[_Group]:
             if phase in phases and key_of(stem):
                 own, unit = replace(column, unit=apart).named(stem), parse_unit(split_unit(stem)[1])
                 found[key := (own.key, unit and unit.base)][phase].append(column)
-                plain.setdefault(key, []).append(own)
+                plain[key].append(own)
     if all(len(group) == 1 for group in found.values()):
         return []
     # What happened to one phase needs no column for the others. `Temp C` is no such column.

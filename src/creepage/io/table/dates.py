@@ -1,28 +1,29 @@
-"""Cells to times. Any common spelling is rewritten as ISO 8601, which pandas then reads.
+"""Cells to times. Each spelling of a day is rewritten as ISO 8601, which pandas then reads.
 
 Left to itself, pandas would guess day and month, cell by cell; here they are never guessed.
 """
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from creepage.io.table.cells import BadCell, first_true, to_array, to_numbers, without_missing
+from creepage.io.table.cells import BadCell, first_true, to_array, without_missing
 
 Times = NDArray[np.datetime64]
 
 # Understood alike by Python and by Arrow's RE2.
 _STAMP = (
     r"(?is)^'?(?P<day>.*?)(?:(?:^|[\sT,_@;-]+)(?P<hour>\d{1,2})[:h](?P<minute>\d{2})"
-    r"(?::(?P<second>\d{2}))?(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap])?(?:\.?m\.?)?"
-    r"\s*(?:z|utc|gmt|uhr)?\s*(?P<offset>[-+]\d{2}(?::?\d{2})?)?(?:\s(?P<year>\d{4}))?)?$"
+    r"(?::(?P<second>\d{2}))?(?:[.,:](?P<fraction>\d{1,9})\d*)?\s*(?P<half>[ap])?(?:\.?m\.?)?"
+    r"\s*(?:z|utc|gmt|uhr)?\s*(?:(?P<sign>[-+])(?P<zone>\d{2})(?::?(?P<zone_minute>\d{2}))?)?"
+    r"(?:\s(?P<year>\d{4}))?)?$"
 )
 _MONTH_NAMES = """
     january januar janvier enero janeiro gennaio jänner, february februar février febrero fevereiro
@@ -93,49 +94,49 @@ def to_times(cells: pa.ChunkedArray, order: str | None, *, relative: bool = Fals
         zoned = len(text) and re.search(r":.*[-+Z]", str(text[first_true(text.is_valid()) or 0]))
         with suppress(pa.ArrowInvalid):
             return np.asarray(text.cast(pa.timestamp("ns", "UTC" if zoned else None)))
-    encoded = pc.dictionary_encode(text.combine_chunks())
+    return _for_each_distinct(
+        text.combine_chunks(), lambda each: _spelt_times(each, order, relative)
+    )
+
+
+def _for_each_distinct(texts: pa.Array, convert: Callable[[pa.Array], Times]) -> Times:
+    """Converts each text once, however many rows have it."""
+    encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(texts))
     codes = np.asarray(encoded.indices.fill_null(-1))
     try:
-        times = _spelt_times(encoded.dictionary, order, relative)
+        times = convert(encoded.dictionary)
     except BadCell as bad:
         raise BadCell(int(np.argmax(codes == bad.row)), bad.fault) from None
     return np.append(times.astype("M8[ns]"), np.datetime64("NaT", "ns"))[codes]
 
 
-def _parsed(iso: Any) -> Times:
-    """NaT where there is no such day or time."""
-    import pandas as pd
-
-    stamps = pd.to_datetime(pd.Series(iso, dtype=str), format="ISO8601", utc=True, errors="coerce")
-    return stamps.dt.tz_localize(None).to_numpy("M8[ns]")
-
-
 def _spelt_times(texts: pa.Array, order: str | None, relative: bool) -> Times:
     if pc.all(pc.match_substring_regex(texts, r"^(\d{5}|\d{9,19})([.,]\d*)?(e\+\d+)?$")).as_py():
-        return _counted_times(
-            to_numbers(pa.chunked_array([pc.replace_substring(texts, ",", ".")]), ".", None)
-        )
-    parts = pa.Table.from_struct_array(
-        pc.extract_regex(pc.utf8_normalize(texts, "NFKC"), _STAMP)
-    ).to_pandas()
-    codes, days = (parts.day + " " + parts.year).str.strip().factorize()
-    try:
-        midnights = _midnights(days.tolist(), order, relative)[codes]
-    except BadCell as bad:
-        raise BadCell(int(np.argmax(codes == bad.row)), bad.fault) from None
+        return _counted_times(np.asarray(pc.replace_substring(texts, ",", ".").cast(pa.float64())))
+    stamps = pc.extract_regex(pc.utf8_normalize(texts, "NFKC"), _STAMP)
+
+    def number(part: str) -> NDArray[np.int64]:
+        return np.asarray(pc.utf8_lpad(stamps.field(part), 1, "0").cast(pa.int64()))
+
+    def says(part: str, pattern: str) -> NDArray[np.bool_]:
+        return np.asarray(pc.match_substring_regex(stamps.field(part), pattern))
+
+    days = pc.binary_join_element_wise(stamps.field("day"), stamps.field("year"), " ")
+    midnights = _for_each_distinct(days, lambda each: _midnights(each.to_pylist(), order, relative))
+    clock = np.array([number("hour"), number("minute"), number("second")])
     # A spreadsheet shows 18:15:21.5 as 15:21.5.
-    short = (parts.second == "") & (parts.fraction != "")
-    hours = np.asarray(pa.array(parts.hour.mask(short, "").str.rjust(1, "0")).cast(pa.int64()))
-    minutes, seconds = parts.minute.mask(short, parts.hour), parts.second.mask(short, parts.minute)
-    # Leap seconds, and loggers that round, write a second that pandas does not know.
-    seconds = seconds.mask(leap := seconds == "60", "59")
-    clocks = minutes.str.rjust(2, "0") + ":" + seconds.str.rjust(2, "0") + "." + parts.fraction
-    past_hour = _parsed("1970-01-01 00:" + clocks + "0" + parts.offset) - np.datetime64(0, "s")
-    if (wrong := np.isnat(past_hour) | (hours > 24)).any():
+    short = says("second", "^$") & says("fraction", ".")
+    hours, minutes, seconds = np.where(short, np.roll(clock, 1, axis=0), clock)
+    # Leap seconds, and loggers that round, write a 60th second.
+    if (wrong := (hours > 24) | (minutes > 59) | (seconds > 60) | (number("zone") > 23)).any():
         raise BadCell(int(wrong.argmax()), "is not a time of day")
-    twelve_hour = (parts.half != "") & (hours <= 12)
-    hours = np.where(twelve_hour, hours % 12 + 12 * parts.half.isin(["p", "P"]), hours)
-    return midnights + hours.astype("m8[h]") + past_hour + leap.to_numpy().astype("m8[s]")
+    hours = np.where(
+        says("half", ".") & (hours <= 12), hours % 12 + 12 * says("half", "[pP]"), hours
+    )
+    ahead = (60 * number("zone") + number("zone_minute")) * np.where(says("sign", "-"), -1, 1)
+    seconds += 60 * (60 * hours + minutes - ahead)
+    nanoseconds = np.asarray(pc.utf8_rpad(stamps.field("fraction"), 9, "0").cast(pa.int64()))
+    return midnights + seconds.astype("m8[s]") + nanoseconds.astype("m8[ns]")
 
 
 def _counted_times(counts: NDArray[np.float64]) -> Times:
@@ -150,29 +151,25 @@ def _counted_times(counts: NDArray[np.float64]) -> Times:
 
 def _midnights(texts: list[str], order: str | None, relative: bool) -> Times:
     """In the one order of day and month that fits the whole column."""
+    import pandas as pd
+
     if relative and all(map(_ELAPSED_DAYS.fullmatch, texts)):
         return np.array([int(text.partition(" ")[0] or 0) for text in texts], "M8[D]")
-    interpretations, orders = (
-        list(map(_interpretations, texts)),
-        [order] if order else list(_ORDERS),
-    )
-    for row, (text, interpretation) in enumerate(zip(texts, interpretations, strict=True)):
-        if not interpretation:
+    meant, orders = list(map(_interpretations, texts)), [order] if order else list(_ORDERS)
+    for row, (text, own) in enumerate(zip(texts, meant, strict=True)):
+        if not own:
             raise BadCell(row, _NOT_A_DATE if text else "is a time of day without a date")
-        if not (orders := [o for o in orders if o in interpretation]):
+        if not (orders := [o for o in orders if o in own]):
             against = f"--date-order {order}" if order else "the dates above it"
             raise BadCell(row, f"has its day and month in another order than {against}")
-    short = [
-        text for text, r in zip(texts, interpretations, strict=True) if len(set(r.values())) > 1
-    ]
+    short = [text for text, own in zip(texts, meant, strict=True) if len(set(own.values())) > 1]
     # Dates with dots lead with the day, and those with slashes end in the year, if they can.
     if "dmy" in orders and all("." in text for text in short):
         orders = ["dmy"]
     elif len(orders) > 1 and all("/" in text for text in short):
         orders = [o for o in orders if o != "ymd"]
-    choices = np.array(
-        [_parsed([interpretation[o] for interpretation in interpretations]) for o in orders]
-    )
+    spelt = ([own[o] for own in meant] for o in orders)
+    choices = np.array([pd.to_datetime(iso, format="ISO8601", errors="coerce") for iso in spelt])
     if (impossible := np.isnat(choices).all(axis=0)).any():
         raise BadCell(int(impossible.argmax()), _NOT_A_DATE)
     days: Times = min(choices, key=np.ptp)

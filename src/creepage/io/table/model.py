@@ -67,6 +67,8 @@ class Table:
     left_out: tuple[str, ...] = ()
     """Those of the notes that are about rows which are not in the table."""
     flags: Mapping[str, str] = field(default_factory=dict)
+    unfinished: bool = False
+    """Whether the text ends without a line break, as one that is still being written does."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -138,6 +140,8 @@ class Table:
             of_day = to_times(clock.cells, None, relative=True) - np.datetime64(0, "s")
             if (undated := np.isnat(times) & ~np.isnat(of_day)).any():
                 raise BadCell(int(undated.argmax()), "is a time of day without a date")
+            if (dated := of_day > np.timedelta64(2, "D")).any():
+                raise BadCell(int(dated.argmax()), "is not a time of day")
         return times.astype("M8[D]") + np.where(np.isnat(of_day), np.timedelta64(0, "s"), of_day)
 
     def text(self, column: Column | str) -> NDArray[Any]:

@@ -38,6 +38,7 @@ _TIDIED_BYTES = 1 << 15  # Tidying is slow, so a larger piece is cut up to find 
 _SAMPLED_BYTES = 200_000  # Examined for the layout; this bounds the time.
 _MOST_WRAPS = 20  # Lines by which a piece grows to end outside a quoted cell.
 _COMPARED_ROWS = 8  # The last rows, whose format shows whether the very last is cut.
+_SPLIT_NUMBER = "Write decimals with a point, or quote them"
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|""){0,300}+"')
 _FILLED = re.compile(rb"[^\s,;].*")
 # There, a logger that lost power may have lost digits too, or joined two lines.
@@ -50,7 +51,7 @@ def read_text(path: Path, options: TableOptions, recorded: bool) -> Table:
     """A long file of plain rows is parsed straight from disk. Any other is decoded whole."""
     with path.open("rb") as file, suppress(InputError, ValueError):
         file.seek(-1, io.SEEK_END)
-        if file.tell() > _PIECE_BYTES and (file.read(1) == b"\n" or not recorded):
+        if file.tell() > _PIECE_BYTES and file.read(1) == b"\n":
             file.seek(0)
             top = next(_pieces(file, _PIECE_BYTES))
             text, encoding = decode(top, options.encoding, path)
@@ -65,9 +66,9 @@ def _plain(piece: bytes, encoding: str) -> bytes:
     """Raises `ValueError` unless it can be parsed as it is."""
     if not piece.isascii():
         piece.decode("utf-8" if encoding.startswith("utf-8") else "ascii")
-    if b"\0" in piece or piece.endswith(b"\x1a"):
-        raise ValueError("it holds control characters")
-    return piece if piece.endswith(b"\n") else piece + b"\n"
+    if b"\0" in piece:
+        raise ValueError("it holds NUL bytes")
+    return piece
 
 
 def parse_text(
@@ -82,27 +83,27 @@ def parse_text(
     data, flags = _without_nuls(_unix(text.encode(errors="replace")).rstrip(b"\0\x1a"), place)
     data = _transposed(data) or data
     parser = _find_layout(data, place, options, recorded)
+    # Only a long file gains by it, and one that fails is read again as text.
     parser, header = parser if rest else replace(parser, numbers=()), parser.header
-    if recorded and not data.endswith(b"\n") and parser.is_cut(data):
+    if (unfinished := not data.endswith(b"\n")) and recorded and parser.is_cut(data):
         data = data[: data.rfind(b"\n") + 1]
         line = _count_lines(data) + 1
         flags["truncated"] = f"The file ends within line {line:,}, which is left out."
-    data = data if data.endswith(b"\n") else data + b"\n"
+    data += b"\n" * unfinished
     cells, lines = parser.parse(chain(_pieces(_below(data, header.lines)), rest))
     how = f"Cells are separated by {NAMES[parser.separator]}"
     how = how if header.body.width > 1 else "One column"
     notes = (how + (", with decimal commas." if parser.decimal == "," else "."),)
     empty = Table(place, "text", options, parser.decimal, encoding, flags=flags, notes=notes)
-    return header.filled(empty, cells, lines)
+    return replace(header.filled(empty, cells, lines), unfinished=unfinished)
 
 
 def _find_layout(top: bytes, place: str, options: TableOptions, recorded: bool) -> _Parser:
     # Under --header-row, whatever stands above it has no say in the layout.
     lines = _sample(below := _below(top, (options.header_row or 1) - 1).read())
     if any(line.count(b'"') % 2 for line in lines):
-        lines = _sample(
-            _QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), below[:_PIECE_BYTES])
-        )
+        unwrapped = _QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), below[:_PIECE_BYTES])
+        lines = _sample(unwrapped)
     decimal = stated_decimal(options)
     separator = find_separator(lines, below, decimal, place)
     widest = max((line.count(separator.encode()) for line in lines), default=0)
@@ -142,7 +143,7 @@ class _Parser:
 
     def parse(self, pieces: Iterable[bytes]) -> tuple[list[pa.ChunkedArray], np.ndarray]:
         """The columns of the pieces below the header, and the line of each row."""
-        tables, lines, line = [], [], self.header.lines + 1
+        tables, lines, line = list[pa.Table | None](), [], self.header.lines + 1
         for piece, table in self._parsed(pieces):
             if self.header.names and not tables:
                 first = next(split_rows(piece[: piece.find(b"\n") + 1], self.separator), [])
@@ -243,14 +244,13 @@ class _Parser:
             for whole, part in pairwise(row)
         )
         if split_number or (is_number(row[width]) and any(map(is_number, row[:width]))):
-            hint = (
-                "Write decimals with a point, or quote them" if split_number else "Correct the line"
-            )
+            hint = _SPLIT_NUMBER if split_number else "Correct the line"
             fault = f"has {len(row)} cells where {width} are expected"
             raise InputError(f"{self.place}, line {line} {fault}. {hint}.")
 
 
 def _pieces(file: BinaryIO, size: int = 0) -> Iterator[bytes]:
+    """Whole lines of about `size` bytes, that end outside a quoted cell."""
     while piece := file.read(size or _PIECE_BYTES * pa.cpu_count()) + file.readline():
         for _ in range(_MOST_WRAPS):
             if b'"' not in piece or piece.count(b'"') % 2 == 0:

@@ -12,13 +12,12 @@ from nptdms.log import log_manager
 from creepage.core.errors import InputError
 from creepage.core.options import ReadOptions
 from creepage.core.recording import Channel, Grid, Recording
-from creepage.core.samples import SideBySide
 from creepage.core.units import parse_unit
 from creepage.io.formats.arrays import Named, clock_timing
 from creepage.io.formats.rates import of_one_rate
 from creepage.io.formats.tdms.index import Index, scan
-from creepage.io.formats.tdms.samples import Elapsed, FileStreams, scaled_channel
-from creepage.io.lazy import MOST_TABLE_COLUMNS, OpenFile, Vector
+from creepage.io.formats.tdms.samples import FileStreams
+from creepage.io.lazy import Lazy, OpenFile, grid_of
 from creepage.io.limits import require_few_channels
 from creepage.io.metadata import (
     START_TIME,
@@ -50,14 +49,12 @@ def read_tdms(path: Path, options: ReadOptions) -> Recording:
     clocks: dict[str, Named] = {}
     channels, rates_hz, signals = [], [], []
     for name, item in zip(names, paths, strict=True):
-        levels = [index.properties.get(str(p), {}) for p in (item, item.group_path(), "/")]
-        own, group = _plain(levels[0]), _plain(levels[1])
+        own, group = (_plain(index.properties.get(str(p), {})) for p in (item, item.group_path()))
         unit = stated_signal_unit(own) or split_unit(name)[1]
         if clock := _clock(store, item, own):
             clocks.setdefault(item.group, clock)
             continue
-        channel = scaled_channel(store, str(item), levels)
-        channels.append(replace(channel, name=name, unit=unit))
+        channels.append(replace(store.channel(str(item)), name=name, unit=unit))
         rates_hz.append(_rate_hz(own, stated_rate_hz(group) or root_hz))
         signals.append(item)
     if not channels:
@@ -76,7 +73,7 @@ def read_tdms(path: Path, options: ReadOptions) -> Recording:
     return _with_gaps(timed[kept[0]], index, store, str(signals[kept[0]])).recording(
         channels=tuple(channels),
         format="TDMS",
-        grid=_grid(store, [str(signals[i]) for i in kept], channels, root),
+        grid=_grid(channels, store.rows([str(signals[i]) for i in kept]), root),
         attributes=root | _start(index, str(signals[kept[0]])),
         flags=flags | others | simulated_flag(texts),
         notes=(f"{index.segments:,} TDMS segment(s); the file's own scaling is applied.",),
@@ -118,14 +115,18 @@ def _plain(properties: dict[str, Any]) -> dict[str, float | str]:
 
 def _clock(store: FileStreams, item: ObjectPath, settings: Metadata) -> Named | None:
     stream = store.streams[str(item)].get(None)
-    if stream is None:
+    if stream is None or not (stream.dtype.names or is_time_name(item.channel)):
         return None
-    if stream.dtype.names:
-        seconds = Elapsed(stream)
-        return Named(item.channel, seconds, np.dtype(float), {"unit": "s", "t0": seconds.first_s})
-    if is_time_name(item.channel):
-        return Named(item.channel, Vector(stream, len(stream), store.place), stream.dtype, settings)
-    return None
+    if not stream.dtype.names:
+        return Named(item.channel, stream.samples, stream.dtype, settings)
+    seconds, fraction = (stream.cut(slice(0, 1))[part][0] for part in ("seconds", "fraction"))
+
+    def elapsed_s(part: slice) -> Any:
+        stamps = stream.cut(part)
+        return stamps["seconds"] - seconds + (stamps["fraction"] / 2.0**64 - fraction / 2.0**64)
+
+    own: Metadata = {"unit": "s", "t0": float(seconds + fraction / 2.0**64)}
+    return Named(item.channel, Lazy(elapsed_s, len(stream), store.place), np.dtype(float), own)
 
 
 def _rate_hz(own: Metadata, inherited_hz: float | None) -> float | None:
@@ -137,14 +138,11 @@ def _rate_hz(own: Metadata, inherited_hz: float | None) -> float | None:
     return inherited_hz if rate_hz in (None, 1) else rate_hz
 
 
-def _grid(
-    store: FileStreams, names: list[str], channels: list[Channel], root: Metadata
-) -> Grid | None:
-    if len(channels) <= MOST_TABLE_COLUMNS:
+def _grid(channels: list[Channel], raw: Lazy | None, root: Metadata) -> Grid | None:
+    """`raw` are the same values by rows, which is quicker to read."""
+    if (grid := grid_of(channels)) is None:
         return None
-    unscaled = all(isinstance(channel.samples, Vector) for channel in channels)
-    rows = store.rows(names) if unscaled else None
-    grid = Grid(rows or SideBySide([c.samples for c in channels]), len(channels), channels[0].unit)
+    grid = replace(grid, rows=raw or grid.rows)
     if "SpatialResolution[m]" not in root:
         return grid
     spacing_m = float(root["SpatialResolution[m]"]) * float(root.get("Fibre Length Multiplier", 1))
