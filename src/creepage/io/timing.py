@@ -176,11 +176,9 @@ def _on_grid(times: Samples, start: int, stop: int, first: float, step: float) -
 
 
 def _deviation(times: Times, step: float) -> float:
-    """The range of the times about a line of this slope."""
-    line = np.arange(len(times), dtype=np.float64)
-    line *= step
-    line -= times
-    return float(np.ptp(line))
+    """The range of the times about a line of this slope. Small blocks stay in the cache."""
+    blocks = (np.arange(a, b, 1.0) * step - times[a:b] for a, b in spans(len(times), cost=8))
+    return float(np.ptp([(block.min(), block.max()) for block in blocks]))
 
 
 def _even_step(times: Times) -> tuple[float, float] | None:

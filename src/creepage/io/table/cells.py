@@ -85,6 +85,12 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(pc.utf8_trim_whitespace(cells.cast(pa.string())), to_array([""])[0])
 
 
+def is_filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
+    if not pa.types.is_string(cells.type):
+        return to_mask(cells.is_valid())
+    return to_mask(pc.binary_length(as_text(cells)).cast(pa.bool_()))
+
+
 def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     text = as_text(cells)
     missing = pc.is_in(pc.utf8_lower(text), to_array(MISSING))

@@ -8,13 +8,12 @@ from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from creepage.core.errors import InputError
 from creepage.io.metadata import TIME_UNIT_KEYS, UNIT_KEYS, simulated_flag
 from creepage.io.names import AXIS_KEYS, TIME_KEYS, is_time_name, is_unit, key_of, split_unit
 from creepage.io.phases import PHASE_SETS, phase_of
-from creepage.io.table.cells import as_text
+from creepage.io.table.cells import is_filled
 from creepage.io.table.kinds import EMPTY, NUMBER, TEXT, Row, cell_at, kind_of, unit_in
 from creepage.io.table.layout import Body, split_head
 from creepage.io.table.model import Column, Table
@@ -69,7 +68,7 @@ class Header:
         columns = []
         for index, own in enumerate(column[:length] for column in cells):
             name = cell_at(self.names, index)
-            if name or index in self.body.used or pc.max(as_text(own)).as_py():
+            if name or index in self.body.used or is_filled(own).any():
                 # The first cells may carry the unit, as in `12.5 mA`.
                 units = {unit_in(t) for t in _texts(own[:3].to_pylist()) if kind_of(t) != EMPTY}
                 unit = self.units.get(index) or (units.pop() if len(units) == 1 else None)

@@ -26,7 +26,7 @@ from creepage.core.options import TableOptions
 from creepage.io.decoding import decode
 from creepage.io.lazy import MOST_TABLE_COLUMNS
 from creepage.io.limits import MOST_COLUMNS, require_within
-from creepage.io.table.cells import decimal_mark, is_number, stated_decimal
+from creepage.io.table.cells import decimal_mark, from_numpy, is_filled, is_number, stated_decimal
 from creepage.io.table.header import Header, find_header
 from creepage.io.table.kinds import NUMBER, Row, cell_at
 from creepage.io.table.layout import SAMPLED_ROWS, body_of
@@ -45,6 +45,9 @@ _FILLED = re.compile(rb"[^\s,;].*")
 _NUL_IN_NUMBER = re.compile(rb"(?m)^.*[\d.]\0++[\d.].*")
 _ROW_NAME = re.compile(rb"(?![-+.\d ]|(?i:nan|inf)\b)[^,;\t\n]{1,80}[,;\t]")
 _LONG_ROW = re.compile(rb"(?:%b)? *(?:[-+.\deE]++[,;\t ] *+){128}" % _ROW_NAME.pattern)
+
+_Rows = tuple[pa.Table | None, np.ndarray]
+"""The data in a piece, and for each of its lines whether it gave a row."""
 
 
 def read_text(path: Path, options: TableOptions, recorded: bool) -> Table:
@@ -87,9 +90,8 @@ def parse_text(
     parser, header = parser if rest else replace(parser, numbers=()), parser.header
     if (unfinished := not data.endswith(b"\n")) and recorded and parser.is_cut(data):
         data = data[: data.rfind(b"\n") + 1]
-        line = _count_lines(data) + 1
+        line = _count(data) + 1
         flags["truncated"] = f"The file ends within line {line:,}, which is left out."
-    data += b"\n" * unfinished
     cells, lines = parser.parse(chain(_pieces(_below(data, header.lines)), rest))
     how = f"Cells are separated by {NAMES[parser.separator]}"
     how = how if header.body.width > 1 else "One column"
@@ -100,10 +102,10 @@ def parse_text(
 
 def _find_layout(top: bytes, place: str, options: TableOptions, recorded: bool) -> _Parser:
     # Under --header-row, whatever stands above it has no say in the layout.
-    lines = _sample(below := _below(top, (options.header_row or 1) - 1).read())
+    below = next(_pieces(_below(top, (options.header_row or 1) - 1), _PIECE_BYTES), b"")
+    lines = _sample(below)
     if any(line.count(b'"') % 2 for line in lines):
-        unwrapped = _QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), below[:_PIECE_BYTES])
-        lines = _sample(unwrapped)
+        lines = _sample(_QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), below))
     decimal = stated_decimal(options)
     separator = find_separator(lines, below, decimal, place)
     widest = max((line.count(separator.encode()) for line in lines), default=0)
@@ -143,20 +145,19 @@ class _Parser:
 
     def parse(self, pieces: Iterable[bytes]) -> tuple[list[pa.ChunkedArray], np.ndarray]:
         """The columns of the pieces below the header, and the line of each row."""
-        tables, lines, line = list[pa.Table | None](), [], self.header.lines + 1
-        for piece, table in self._parsed(pieces):
-            if self.header.names and not tables:
-                first = next(split_rows(piece[: piece.find(b"\n") + 1], self.separator), [])
+        tables, masks, line = [], [], self.header.lines + 1
+        for piece, rows in self._parsed(pieces):
+            if line == self.header.lines + 1 and self.header.names:
+                first = next(split_rows(_unix(next(io.BytesIO(piece))), self.separator))
                 self._require_fit(first, len(self.header.names), line)
-            if table:
-                own, line = np.arange(line, line + len(table), dtype=np.uint32), line + len(table)
-            else:
-                (table, own), line = self._tidied(_unix(piece), line), line + _count_lines(piece)
-            tables.append(table)
-            lines.append(own)
-        if not any(tables):
+            table, kept = rows or self._tidied(_unix(piece), line)
+            tables += [table] if table else []
+            masks.append(kept)
+            line += len(kept)
+        if not tables:
             raise InputError(f"{self.place} has no rows of data.")
-        return pa.concat_tables(filter(None, tables)).columns, np.concatenate(lines)
+        lines, kept = np.arange(self.header.lines + 1, line, dtype=np.uint32), np.concatenate(masks)
+        return pa.concat_tables(tables).columns, lines if kept.all() else lines[kept]
 
     def is_cut(self, data: bytes) -> bool:
         """Whether the last cell stops short of the format of those above, as 1.5 for 1.5e-06."""
@@ -174,19 +175,34 @@ class _Parser:
                 return "e" not in last.lower() or "E" in ending
         return False
 
-    def _parsed(self, pieces: Iterable[bytes]) -> Iterator[tuple[bytes, pa.Table | None]]:
-        """Each piece with its cells, or else small parts of it, of which some need tidying."""
+    def _parsed(self, pieces: Iterable[bytes]) -> Iterator[tuple[bytes, _Rows | None]]:
+        """Each piece with its rows, or else small parts of it, of which some need tidying."""
         for piece in pieces:
-            with suppress(pa.ArrowInvalid):
-                even = single_spaced(_unix(piece)) if self.separator == SPACES else piece
-                table = self._arrow(even, self.header.body.width)
-                # Arrow takes a quotation mark after a space as part of the cell.
-                odd = b'"' in piece and (b' "' in piece or len(table) != _count_lines(piece))
-                if not odd and self._is_all_data(table):
-                    yield piece, table
-                    continue
-            parts = list(_pieces(io.BytesIO(piece), max(len(piece) // 8, _TIDIED_BYTES)))
-            yield from self._parsed(parts) if parts[1:] else [(piece, None)]
+            if self.width == 1 and b'"' in piece:
+                # pandas writes a missing value in a single column as "", and it is a sample.
+                piece = re.sub(rb'(?m)^""\r?$', b"nan", piece)
+            if rows := self._even(piece):
+                yield piece, rows
+            elif (parts := [*_pieces(io.BytesIO(piece), max(len(piece) // 8, _TIDIED_BYTES))])[1:]:
+                yield from self._parsed(parts)
+            else:
+                yield piece, None
+
+    def _even(self, piece: bytes) -> _Rows | None:
+        """None unless each line is empty or an even row of data."""
+        spaced = single_spaced(_unix(piece)) if self.separator == SPACES else piece
+        try:
+            table = self._arrow(spaced, self.header.body.width)
+        except pa.ArrowInvalid:
+            return None
+        # Arrow takes a quotation mark after a space as part of the cell.
+        if b'"' in piece and ((b" " in piece and b' "' in piece) or len(table) != _count(piece)):
+            return None
+        if self._is_all_data(table):
+            return table, np.ones(len(table), bool)
+        kept = np.any([is_filled(cells) for cells in table.columns], axis=0)
+        table = table.take(from_numpy(np.flatnonzero(kept)))
+        return (table, kept) if self._is_all_data(table) else None
 
     def _is_all_data(self, table: pa.Table) -> bool:
         """Whether each row has a value where the data is told from titles and comments."""
@@ -197,19 +213,15 @@ class _Parser:
         # In the order of text, empty cells and comments come first, and words last.
         return all(re.match(r" *[-+.]?\d", end or "") for end in pc.min_max(cells).as_py().values())
 
-    def _tidied(self, piece: bytes, line: int) -> tuple[pa.Table | None, np.ndarray]:
-        if self.width == 1:
-            # pandas writes a missing value in a single column as "", and it is a sample.
-            piece = re.sub(rb'(?m)^""$', b"nan", piece)
-        text, lines, width = io.StringIO(), [], self.width
+    def _tidied(self, piece: bytes, line: int) -> _Rows:
+        text, kept, width = io.StringIO(), [], self.width
         writer = csv.writer(text, delimiter=self.separator)
         for number, row in enumerate(split_rows(piece, self.separator, self.place, line), line):
-            if self.header.is_data(row[:width]):
+            kept.append(self.header.is_data(row[:width]))
+            if kept[-1]:
                 self._require_fit(row, width, number)
                 writer.writerow(row[:width] + [""] * (width - len(row)))
-                lines.append(number)
-        table = self._arrow(text.getvalue().encode(), width) if lines else None
-        return table, np.array(lines, np.uint32)
+        return self._arrow(text.getvalue().encode(), width) if any(kept) else None, np.array(kept)
 
     def _arrow(self, piece: bytes, width: int) -> pa.Table:
         """Rows of `width` cells. Further columns are left empty."""
@@ -253,14 +265,14 @@ def _pieces(file: BinaryIO, size: int = 0) -> Iterator[bytes]:
     """Whole lines of about `size` bytes, that end outside a quoted cell."""
     while piece := file.read(size or _PIECE_BYTES * pa.cpu_count()) + file.readline():
         for _ in range(_MOST_WRAPS):
-            if b'"' not in piece or piece.count(b'"') % 2 == 0:
+            if b'"' not in piece or _count(piece, '"') % 2 == 0:
                 break
             piece += file.readline()
-        yield piece
+        yield piece if piece.endswith(b"\n") else piece + b"\n"
 
 
-def _count_lines(piece: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+def _count(data: bytes, mark: str = "\n") -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
 
 
 def _below(data: bytes, lines: int) -> BinaryIO:
