@@ -27,6 +27,7 @@ PLAIN = {
     "decimal comma": text().replace(",", ";").replace(".", ",").encode("utf-8-sig"),
     "tabs": text().replace(",", "\t").encode(),
     "spaces": text().replace(",", ", ").encode(),
+    "double spaced": text().replace("\n", "\n\n").encode(),
     "one column": text(map(str, VALUES), head="current (µA)\n").encode(),
     "nan": with_row("2.500,NaN").encode(),
 }
@@ -63,9 +64,18 @@ def reading(path):
 def test_both_ways_agree(name, tmp_path, monkeypatch):
     (path := tmp_path / "long.csv").write_bytes((PLAIN | OTHER)[name])
     usual = reading(path)
-    monkeypatch.setattr(table.text, "_PIECE_BYTES", 8000)
+    monkeypatch.setattr(table.text, "_PIECE_BYTES", 2000)
     monkeypatch.setattr(table.text, "_TIDIED_BYTES", 500)
     np.testing.assert_equal(reading(path), usual)
     if name in PLAIN:
         cells = table.read_table(path, recorded=True).columns[-1].cells
         assert cells[:2500].to_pylist() == VALUES[:2500].tolist()
+
+
+def test_a_long_history_keeps_names_that_look_like_numbers(tmp_path, monkeypatch):
+    rows = [f"00{n % 3},2024-01-15,1.10,{value}" for n, value in enumerate(VALUES)]
+    (path := tmp_path / "long.csv").write_text(text(rows, head="asset,time,bay,Ir (uA)\n"))
+    monkeypatch.setattr(table.text, "_PIECE_BYTES", 2000)
+    read = table.read_table(path)
+    assert (set(read.text("asset")), set(read.text("bay"))) == ({"000", "001", "002"}, {"1.10"})
+    np.testing.assert_array_equal(read.numbers("ir"), VALUES)

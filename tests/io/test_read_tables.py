@@ -94,6 +94,12 @@ def test_date_and_time_of_day_are_joined(table):
     ]
 
 
+@pytest.mark.parametrize("line", [",14:30,2", "26/03/2024,26/03/2024 14:30,2"])
+def test_a_time_of_day_needs_a_date_and_holds_none(table, line):
+    with pytest.raises(InputError, match=r'column "time".*time of day'):
+        table("date,time,x", "25/03/2024,14:30,1", line).times("date")
+
+
 def test_day_or_month_is_not_guessed(table):
     lines = ["asset,time", "A,01/02/2024", "A,03/04/2024"]
     with pytest.raises(InputError, match=r'line 2, column "time": "01/02/2024".*--date-order dmy'):

@@ -33,7 +33,7 @@ from creepage.io.table.layout import SAMPLED_ROWS, body_of
 from creepage.io.table.model import Table
 from creepage.io.table.separator import NAMES, SPACES, find_separator, single_spaced, split_rows
 
-_PIECE_BYTES = 1 << 20  # For each thread. It holds the longest preamble, and stays in the cache.
+_PIECE_BYTES = 1 << 20  # Of the first, which holds the longest preamble. Later ones are larger.
 _TIDIED_BYTES = 1 << 15  # Tidying is slow, so a larger piece is cut up to find what needs it.
 _SAMPLED_BYTES = 200_000  # Examined for the layout; this bounds the time.
 _MOST_WRAPS = 20  # Lines by which a piece grows to end outside a quoted cell.
@@ -263,7 +263,7 @@ class _Parser:
 
 def _pieces(file: BinaryIO, size: int = 0) -> Iterator[bytes]:
     """Whole lines of about `size` bytes, that end outside a quoted cell."""
-    while piece := file.read(size or _PIECE_BYTES * pa.cpu_count()) + file.readline():
+    while piece := file.read(size or 4 * _PIECE_BYTES * pa.cpu_count()) + file.readline():
         for _ in range(_MOST_WRAPS):
             if b'"' not in piece or _count(piece, '"') % 2 == 0:
                 break
