@@ -174,6 +174,11 @@ def test_lines_are_counted_through_quoted_line_breaks(table):
     assert (read.lines.tolist(), read.text("note")[0]) == ([2, 5], "two\nlines")
 
 
+def test_a_wrapped_remark_may_hold_a_comma_and_a_number(table):
+    read = table(f"{HEADER},note", f'{HISTORY[0]},"fog\nhumid, 80"', f"{HISTORY[1]},dry")
+    assert read.text("note").tolist() == ["fog\nhumid, 80", "dry"]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [("B,2024-05-01,1,5", "line 3 has 4 cells"), ('"B,2024-05-01,1.5', "line 3.*quotation mark")],

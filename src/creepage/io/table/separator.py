@@ -33,7 +33,7 @@ def split_rows(data: bytes, separator: str, place: str = "", line: int = 1) -> I
     try:
         for row in reader:
             wraps = reader.line_num - done - 1
-            if wraps and any(_holds_rows(cell, separator) for cell in row):
+            if wraps and any(_holds_rows(cell, separator, len(row)) for cell in row):
                 raise InputError(stray.format(place, line + done))
             yield [cell.strip() for cell in row] or [""]
             yield from [[""]] * wraps
@@ -42,10 +42,11 @@ def split_rows(data: bytes, separator: str, place: str = "", line: int = 1) -> I
         raise InputError(stray.format(place, line + done)) from None
 
 
-def _holds_rows(cell: str, separator: str) -> bool:
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
     """Whether a cell of several lines is more than a wrapped name or remark."""
     lines = [[part.strip() for part in line.split(separator)] for line in cell.split("\n")[1:]]
-    parted = any(len(parts) > 1 for parts in lines[:2])
+    # A remark may hold the separator too, but seldom as often as a row does.
+    parted = any(len(parts) >= (2 if '"' in cell else max(2, width)) for parts in lines[:2])
     numeric = any(is_number(part) for parts in lines[:2] for part in parts)
     return (numeric and (parted or cell.endswith("\n"))) or ((parted or numeric) and len(lines) > 5)
 
