@@ -119,6 +119,14 @@ def test_thousands_or_decimals_are_not_guessed(table):
     assert table(*lines, "C;0,5").numbers("x").tolist() == [1.234, 2.5, 0.5]
 
 
+def test_nor_is_a_point_between_semicolons(table):
+    lines = ["asset;x", "A;1.210", "B;980"]
+    with pytest.raises(InputError, match=r'"1\.210".*--decimal'):
+        table(*lines)
+    assert table(*lines, decimal="comma").numbers("x").tolist() == [1210, 980]
+    assert table(*lines, "C;0.5").numbers("x").tolist() == [1.21, 980, 0.5]
+
+
 @pytest.mark.parametrize("row", range(4))
 @pytest.mark.parametrize("odd", ["Spare,2024-05-01,", "7,2024-05-01,n/a", "#1,2024-05-01,#DIV/0!"])
 def test_an_unusual_row_is_kept_wherever_it_stands(table, row, odd):

@@ -203,6 +203,13 @@ def test_a_cut_last_number_is_not_a_spike(tmp_path, ending):
     assert (len(recording.channels[0]), "truncated" in recording.flags) == (400, True)
 
 
+def test_a_short_last_number_is_whole_where_others_are_short_too(tmp_path):
+    values = [1.25, 1.5, *[1.25] * 20, 1.5]
+    (tmp_path / "a.csv").write_text("\n".join(["t (s),x", *rows(TIMES[:23], values)]))
+    recording = creepage.read(tmp_path / "a.csv")
+    assert (recording.channels[0].values.tolist(), recording.flags) == (values, {})
+
+
 @pytest.mark.parametrize("name", ["Current", "current (mA)", "CURRENT_mA", "2"])
 def test_a_channel_is_chosen_by_any_spelling(read, name):
     lines = ["t (s),CH1 (mA),Current (mA)", *rows(TIMES, -SIGNAL, SIGNAL)]

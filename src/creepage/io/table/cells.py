@@ -28,7 +28,7 @@ _NUMBER = {
 _INFINITE = r"[-+]?(?i:inf|infinity|∞)"
 _ANY_NUMBER = re.compile("|".join([*_NUMBER.values(), _INFINITE, "(?i:-?nan)"]), re.ASCII)
 _POINT, _COMMA = (re.compile(_NUMBER[mark], re.ASCII) for mark in ".,")
-_AMBIGUOUS = "may hold a decimal or a thousands mark; pass --decimal point or --decimal comma"
+AMBIGUOUS = "may hold a decimal or a thousands mark; pass --decimal point or --decimal comma"
 
 
 class BadCell(Exception):
@@ -143,7 +143,7 @@ def _spelt_numbers(
     if decimal is None:
         marked = to_mask(pc.match_substring_regex(text, "[.,]" if only_point.any() else ","))
         if (doubtful := marked & ~only_point & ~only_comma).any():
-            raise BadCell(int(doubtful.argmax()), _AMBIGUOUS)
+            raise BadCell(int(doubtful.argmax()), AMBIGUOUS)
     text = pc.replace_substring_regex(text, f"[{_GROUPS}]", "")
     from_comma = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     with_comma = comma if decimal == "," else pc.invert(point)

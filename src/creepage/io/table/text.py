@@ -26,7 +26,15 @@ from creepage.core.options import TableOptions
 from creepage.io.decoding import decode
 from creepage.io.lazy import MOST_TABLE_COLUMNS
 from creepage.io.limits import MOST_COLUMNS, require_within
-from creepage.io.table.cells import decimal_mark, from_numpy, is_filled, is_number, stated_decimal
+from creepage.io.table.cells import (
+    AMBIGUOUS,
+    MISSING,
+    decimal_mark,
+    from_numpy,
+    is_filled,
+    is_number,
+    stated_decimal,
+)
 from creepage.io.table.header import Header, find_header
 from creepage.io.table.kinds import NUMBER, Row, cell_at
 from creepage.io.table.layout import SAMPLED_ROWS, body_of
@@ -37,9 +45,10 @@ _PIECE_BYTES = 1 << 20  # Of the first, which holds the longest preamble. Later 
 _TIDIED_BYTES = 1 << 15  # Tidying is slow, so a larger piece is cut up to find what needs it.
 _SAMPLED_BYTES = 200_000  # Examined for the layout; this bounds the time.
 _MOST_WRAPS = 20  # Lines by which a piece grows to end outside a quoted cell.
-_COMPARED_ROWS = 8  # The last rows, whose format shows whether the very last is cut.
+_LEAST_COMPARED_ROWS = 8  # Fewer last rows show no format by which to tell a cut one.
 _SPLIT_NUMBER = "Write decimals with a point, or quote them"
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|""){0,300}+"')
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _FILLED = re.compile(rb"[^\s,;].*")
 # There, a logger that lost power may have lost digits too, or joined two lines.
 _NUL_IN_NUMBER = re.compile(rb"(?m)^.*[\d.]\0++[\d.].*")
@@ -118,7 +127,12 @@ def _find_layout(top: bytes, place: str, options: TableOptions, recorded: bool) 
     header = find_header(rows, body, options.header_row, place, spaced=separator == SPACES)
     data = list(filter(body.is_data, sample))
     values = {i: [cell_at(row, i) for row in data] for i, k in body.typed.items() if k == NUMBER}
-    decimal = decimal or decimal_mark(c for cells in list(values.values())[:50] for c in cells)
+    written = list(chain.from_iterable(islice(values.values(), 50)))
+    decimal = decimal or decimal_mark(written)
+    # Semicolons go with decimal commas, so there a point needs proof too.
+    doubtful = next(filter(_THOUSANDS.fullmatch, written), None)
+    if separator == ";" and doubtful and not decimal:
+        raise InputError(f'{place}: "{doubtful}" {AMBIGUOUS}.')
     # Names such as 007 must stay as written, and serial dates and Unix times need every digit.
     numbers = tuple(
         index
@@ -162,15 +176,19 @@ class _Parser:
     def is_cut(self, data: bytes) -> bool:
         """Whether the last cell stops short of the format of those above, as 1.5 for 1.5e-06."""
         lines = filter(bytes.strip, data[-_PIECE_BYTES:].rsplit(b"\n", SAMPLED_ROWS)[1:])
-        rows = [row for line in lines for row in split_rows(line, self.separator)][-_COMPARED_ROWS:]
-        if len(rows) < _COMPARED_ROWS or self.header.body.is_footer(rows[-1]):
+        rows = [row for line in lines for row in split_rows(line, self.separator)]
+        rows = [*filter(self.header.body.is_data, rows[:-1]), *rows[-1:]]
+        if len(rows) < _LEAST_COMPARED_ROWS or self.header.body.is_footer(rows[-1]):
             return False
         columns = ([cell_at(row, i) for row in rows] for i in reversed(range(self.width)))
-        *above, last = next((cells for cells in columns if all(cells[:-1])), ["0"])
+        *above, last = next(
+            (cells for cells in columns if all(cells[-_LEAST_COMPARED_ROWS:-1])), ["0"]
+        )
         if re.fullmatch(r"[-+]?|[-+\d.,]+[eE][-+]?", last):
             return True
         for ending in (r"[eE][-+]?\d+$", r"[.,]\d\d+$"):
-            *lengths, own = (len("".join(re.findall(ending, cell))) for cell in (*above, last))
+            cells = (*filter(lambda cell: cell.lower() not in MISSING, above), last)
+            *lengths, own = (len("".join(re.findall(ending, cell))) for cell in cells)
             if len(set(lengths)) == 1 and own < lengths[0]:
                 return "e" not in last.lower() or "E" in ending
         return False
