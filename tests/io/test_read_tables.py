@@ -94,6 +94,12 @@ def test_date_and_time_of_day_are_joined(table):
     ]
 
 
+@pytest.mark.parametrize("line", [",14:30,2", "26/03/2024,26/03/2024 14:30,2"])
+def test_a_time_of_day_needs_a_date_and_holds_none(table, line):
+    with pytest.raises(InputError, match=r'column "time".*time of day'):
+        table("date,time,x", "25/03/2024,14:30,1", line).times("date")
+
+
 def test_day_or_month_is_not_guessed(table):
     lines = ["asset,time", "A,01/02/2024", "A,03/04/2024"]
     with pytest.raises(InputError, match=r'line 2, column "time": "01/02/2024".*--date-order dmy'):
@@ -111,6 +117,14 @@ def test_thousands_or_decimals_are_not_guessed(table):
     assert table(*lines, decimal="comma").numbers("x").tolist() == [1.234, 2.5]
     assert table(*lines, decimal="point").numbers("x").tolist() == [1234, 2500]
     assert table(*lines, "C;0,5").numbers("x").tolist() == [1.234, 2.5, 0.5]
+
+
+def test_nor_is_a_point_between_semicolons(table):
+    lines = ["asset;x", "A;1.210", "B;980"]
+    with pytest.raises(InputError, match=r'"1\.210".*--decimal'):
+        table(*lines)
+    assert table(*lines, decimal="comma").numbers("x").tolist() == [1210, 980]
+    assert table(*lines, "C;0.5").numbers("x").tolist() == [1.21, 980, 0.5]
 
 
 @pytest.mark.parametrize("row", range(4))
@@ -166,6 +180,11 @@ def test_no_row_of_a_history_is_lost(table, rows, order, above, separator):
 def test_lines_are_counted_through_quoted_line_breaks(table):
     read = table("x,note", '1.5,"two', 'lines"', "", "2.5,one")
     assert (read.lines.tolist(), read.text("note")[0]) == ([2, 5], "two\nlines")
+
+
+def test_a_wrapped_remark_may_hold_a_comma_and_a_number(table):
+    read = table(f"{HEADER},note", f'{HISTORY[0]},"fog\nhumid, 80"', f"{HISTORY[1]},dry")
+    assert read.text("note").tolist() == ["fog\nhumid, 80", "dry"]
 
 
 @pytest.mark.parametrize(

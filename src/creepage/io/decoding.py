@@ -11,9 +11,9 @@ import chardet
 from creepage.core.errors import InputError
 
 # Further code pages took Western headers, such as "t (µs),I (µA)" and "a (m/s²)", for their own.
-_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_NUMBERS = re.compile(rb"(?<![\x80-\xff])[\d\r\n,;\t\0]+")
+_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1254", "cp1251", "gb18030")
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_WORD = re.compile(rb"[@-\xff]+")
 _BLOCK_BYTES, _MOST_BLOCKS = 1 << 14, 16  # 256 kB of text bounds the time of detection.
 
 
@@ -34,10 +34,11 @@ def decode(data: bytes, encoding: str | None, place: object) -> Decoded:
 
 
 def _words(data: bytes) -> bytes:
-    """The cells that are not ASCII, from anywhere in a file. Numbers would drown them."""
-    if data.startswith(_WIDE_MARKS):
+    """The words that are not ASCII. Among numbers, chardet takes most Western ones for Cyrillic."""
+    if data.startswith(_MARKS):
         return data[:_BLOCK_BYTES]
     stream = io.BytesIO(b"" if data.isascii() else data)
     blocks = iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")
     text = b"".join(islice((block for block in blocks if not block.isascii()), _MOST_BLOCKS))
-    return b" ".join(word for word in dict.fromkeys(_NUMBERS.split(text)) if not word.isascii())
+    # It scores pairs of bytes, so each word needs a start and an end.
+    return b"".join(b" %b;" % w for w in dict.fromkeys(_WORD.findall(text)) if not w.isascii())
