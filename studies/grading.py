@@ -5,7 +5,7 @@ import pandas as pd
 
 from creepage import assess_table
 
-SEEDS = {"arresters": 8, "stators": 13, "monitors": 21}
+SEEDS = {"arresters": 10, "stators": 20, "monitors": 80}
 
 
 def graded(make, seed):

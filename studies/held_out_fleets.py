@@ -1,245 +1,261 @@
-"""Seeded random fleets built from physics. Each function returns (readings, truth).
-
-Sizes are engineering judgement, not a standard's. Currents are peak values.
-"""
+"""Seeded fleets of high-voltage assets, drawn from physics. Each returns (readings, truth)."""
 
 import numpy as np
 import pandas as pd
 
-PLAIN = 2.5
-START = np.datetime64("2015-01-01T00:00:00")
+EPOCH = pd.Timestamp("2010-01-01")
+END = 5500  # days from the epoch to the last round of visits
 
 
 def _spread(rng, sigma, size=None):
-    return np.exp(rng.normal(0, sigma, size))
+    return rng.lognormal(0, sigma, size)
 
 
-def _truth(asset, ratio, usable, visits, fault, clear=True):
-    state = "sound" if fault == "none" else "plain" if ratio >= PLAIN and clear else "mild"
-    return asset, state, bool(usable), visits, fault
+def _between(rng, low, high):
+    return np.exp(rng.uniform(np.log(low), np.log(high)))
 
 
-def _tables(parts, truth, drop):
-    names = [name for name in parts[0] if name not in drop]
-    readings = pd.DataFrame(
-        {k: np.concatenate([np.broadcast_to(p[k], len(p["time"])) for p in parts]) for k in names}
-    )
-    truth = pd.DataFrame(truth, columns=["asset", "state", "usable", "visits", "fault"])
-    return readings.sort_values("time", kind="stable", ignore_index=True), truth
-
-
-def _rounds(rng):
-    """Days of 1 to 15 visits, twice a year or yearly, which slip by weeks."""
-    n = rng.integers(1, 16)
-    gap = 365 if n <= 10 and rng.random() < 0.6 else 182
-    return np.round(rng.uniform(3600, 3960) - gap * np.arange(n)[::-1] + rng.uniform(-45, 45, n))
-
-
-def _fault(rng, days, good, level):
-    """True over sound value by visit and phase, and a word for each phase."""
-    factor, words = np.ones((len(days), 3)), np.full(3, "none", object)
-    if rng.random() > 0.23:  # with 1.3 phases struck in each, a tenth of the units
+def _faults(rng, days):
+    """Multipliers (phase, time) of a group of three, and a few words on each phase."""
+    factor, words = np.ones((3, len(days))), ["none"] * 3
+    if rng.random() > 0.22:  # at 1.35 units per faulty group, a tenth of the units
         return factor, words
-    known = np.flatnonzero(good[:-1])  # a change shows only after a good visit while sound
-    shape = rng.choice(["ramp", "step", "initial"], p=[0.45, 0.3, 0.25])
-    shape = shape if len(known) else "initial"
-    count = rng.choice([1, 2, 3], p=[0.74, 0.14, 0.12])
-    if count == 3 and (shape == "initial" or len(known) < 2):
-        count = 1  # three phases that were always high look like another design
-    course = np.ones(len(days))
-    if shape != "initial":
-        onset = days[rng.choice(known[1:] if count == 3 else known)]
-        course = np.clip((days - onset) / (days[-1] - onset), 0, 1)
-        course = course ** rng.uniform(1, 2) if shape == "ramp" else np.sign(course)
-    size = rng.uniform(1.35, 2.3) if rng.random() < 0.3 else 2.6 * 2.7 ** rng.random()
+    count = rng.choice([1, 2, 3], p=[0.75, 0.15, 0.1])
+    shape = rng.choice(["from the start", "step", "ramp"]) if len(days) > 1 else "from the start"
+    progress = np.ones(len(days))
+    if shape != "from the start":
+        onset = days[0] + rng.uniform(0.1, 0.97) * np.ptp(days)
+        progress = np.clip((days - onset) / (days[-1] - onset), 0, 1)
+        progress = np.ceil(progress) if shape == "step" else progress
+    size, runaway = _between(rng, 1.3, 15), rng.random() < 0.5  # damage may feed on itself
     for p in rng.choice(3, count, replace=False):
-        own = size * _spread(rng, 0.08)  # units that share a cause do not fail alike
-        if shape == "initial" and own >= PLAIN:  # with no history it must stand over its sisters
-            own *= max(1, np.delete(level, p).mean() / level[p])
-        factor[:, p] = own**course
-        words[p] = shape + ["", "_pair", "_bay"][count - 1]
+        own = max(1.3, size * _spread(rng, 0.15))  # a common cause never strikes equally
+        factor[p] = own**progress if runaway else 1 + (own - 1) * progress
+        words[p] = f"{shape}, x{own:.1f}, {count} of 3"
     return factor, words
 
 
+def _visits(rng, step):
+    """Days of 1 to 15 rounds; outages and weather move each by some weeks."""
+    count = rng.integers(1, 16)
+    return END - rng.uniform(0, step) - step * np.arange(count)[::-1] + rng.uniform(-45, 45, count)
+
+
+def _season(days):
+    return -np.cos(2 * np.pi * (days - 20) / 365.25)
+
+
+def _rows(kind, site, bay, p, days, columns):
+    time = (EPOCH + pd.to_timedelta(np.round(days * 1440).astype(int), unit="min")).to_numpy()
+    names = {"asset": f"{bay}-{'ABC'[p]}", "time": time, "kind": kind, "site": site}
+    return names | {"bay": bay, "phase": "ABC"[p]} | columns
+
+
+def _truth(rows, fault, plain, usable):
+    state = "sound" if fault == "none" else "plain" if plain else "mild"
+    return rows["asset"], state, bool(usable), len(rows["time"]), fault
+
+
+def _tables(rng, units, truth, optional=()):
+    counts = [len(unit["time"]) for unit in units]
+    columns = {}
+    for name, first in units[0].items():
+        values = [unit[name] for unit in units]
+        join = np.ndim(first) > 0
+        columns[name] = np.concatenate(values) if join else pd.Series(values).array.repeat(counts)
+    unrecorded = [name for name in optional if rng.random() < 0.2]
+    readings = pd.DataFrame(columns).drop(columns=unrecorded)
+    return readings, pd.DataFrame(truth, columns=["asset", "state", "usable", "visits", "fault"])
+
+
+def _evident(p, true, factor, good, danger):
+    """Whether a table of visits could show phase p's fault: by history, sisters or level."""
+    history = (good & (factor[p] == 1))[:-1].any()
+    sisters = true[factor[:, -1] == 1, -1]
+    exceeds = len(sisters) > 0 and true[p, -1] >= 2.5 * sisters.mean()
+    return history or exceeds or true[p, -1] >= danger
+
+
 def arresters(seed):
-    """Bays of three metal-oxide arresters, read in service with a portable instrument."""
     rng = np.random.default_rng([seed, 1])
-    # Block size sets the capacitive current, and the recipe the resistive share, its growth
-    # per kelvin (conduction is thermally activated) and its power of voltage below the knee.
-    makes = rng.uniform([450, 0.07, 0.008, 2], [1500, 0.18, 0.025, 4.5], (rng.integers(3, 7), 4))
-    climate, swing = rng.uniform(8, 24), rng.uniform(5, 13)
-    noise = rng.uniform(0.02, 0.06)  # repeatability of a clip-on transformer
-    drop = ["ambient_temperature (°C)"] if rng.random() < 0.25 else []
-    parts, truth, site, left = [], [], 0, 0
-    for bay in range(rng.integers(100, 151)):
-        if not left:  # a substation is read in a day, in one weather and on one busbar
-            site, left, days = site + 1, rng.integers(2, 11), _rounds(rng)
-            n, usual = len(days), rng.integers(len(makes))
-            air = climate - swing * np.cos(2 * np.pi * (days - 20) / 365.25) + rng.normal(0, 3.5, n)
-            rain = rng.random(n) < 0.08  # crews avoid rain but cannot always
-            humidity = np.where(rain, rng.uniform(87, 99, n), rng.uniform(28, 82, n))
-            volts = _spread(rng, 0.015, n)  # tap changers hold the busbar within a few percent
-            gain = _spread(rng, 0.025, n)  # another instrument, another crew
+    mean, swing = rng.uniform(8, 27), rng.uniform(4, 14)  # continental to tropical
+    damp, rainy = rng.uniform(45, 72), rng.uniform(0.02, 0.08)  # crews mostly avoid rain
+    gain, angle = rng.uniform(0.01, 0.05), rng.uniform(0.05, 0.35)  # clamp errors; angle in deg
+    step = rng.choice([182.6, 365.25])
+    # Per make: capacitive uA (block area), loss share at 20 C, growth per K, voltage exponent.
+    low, high = [350, 0.05, 0.008, 1.5], [1400, 0.17, 0.028, 5]
+    makes = rng.uniform(low, high, (rng.integers(2, 7), 4))
+    units, truth, left = [], [], 0
+    for number in range(rng.integers(100, 151)):
+        if left == 0:  # a crew reads a whole substation in a day, under one weather and voltage
+            left, site = rng.integers(3, 11), f"S{number:03d}"
+            rounds = np.floor(_visits(rng, step)) + 0.38
+            n, usual = len(rounds), makes[rng.integers(len(makes))]
+            air, wet = mean + swing * _season(rounds) + rng.normal(0, 4, n), rng.random(n) < rainy
+            moist = np.where(wet, rng.uniform(86, 100, n), rng.normal(damp, 12, n).clip(15, 90))
+            volts = rng.normal(1, 0.015) + rng.normal(0, 0.012, n)  # the grid's operating band
+            stray = rng.uniform(0.5, 4.5)  # degrees; set by the spacing of the phases
         left -= 1
-        seen = slice(rng.integers(n) if rng.random() < 0.15 else 0, None)  # bays added later
-        t, wet, u = days[seen], rain[seen], volts[seen, None]
-        m, grid = len(t), (len(t), 3)
-        size, share, per_kelvin, power = makes[usual if rng.random() < 0.6 else bay % len(makes)]
-        ic = size * _spread(rng, 0.025, 3) * u  # capacitance is held closely; loss is not
-        level = size * share * _spread(rng, 0.12) * _spread(rng, 0.09, 3)
-        ambient = air[seen] + rng.normal(0, 1.2, m)
-        block = ambient[:, None] + rng.uniform(0, 7, (m, 1)) + rng.normal(0, 1, grid)  # sunshine
-        sound = level * np.exp(per_kelvin * _spread(rng, 0.08, 3) * (block - 20)) * u**power
-        sound *= np.exp(rng.normal(0, 0.008, 3) * (t - t[0])[:, None] / 365)  # harmless drift
-        factor, words = _fault(rng, t, ~wet, level)
-        # A film on the housing conducts in phase with the voltage, differently on each unit.
-        film = np.where(wet, 120 * _spread(rng, 0.8, m), 3 * (humidity[seen] / 80) ** 6)
-        current = sound * factor + film[:, None] * _spread(rng, 0.4, grid) + 1j * ic
-        # Stray capacitance to the neighbours turns the outer phases in opposite senses;
-        # the next bay upsets the symmetry, and the voltage reference has an error of its own.
-        turn = 5 * rng.beta(1.6, 1.8) * np.array([1, 0, -1]) + rng.normal(0, 0.15, 3)
-        turn = np.clip(turn, -5, 5) + rng.normal(0, 0.12, (m, 1)) + rng.normal(0, 0.08, grid)
-        current *= np.exp(-1j * np.radians(turn)) * gain[seen, None]
-        resistive = current.real * _spread(rng, noise, grid) + rng.normal(0, 2, grid)
-        total = abs(current) * _spread(rng, 0.01, grid)
-        clear = sound[-1] * (factor[-1] - 1) > ic[-1] * np.sin(np.radians(5))
-        for p, phase in enumerate("ABC"):
-            name = f"S{site:02}-B{bay:03}-{phase}"
-            part = {"asset": name, "time": START + t.astype("m8[D]"), "kind": "arrester"}
-            part |= {"site": f"S{site:02}", "bay": f"B{bay:03}", "phase": phase}
-            part["resistive_current (uA)"] = resistive[:, p].round()
-            part["total_current (uA)"] = total[:, p].round()
-            part["ambient_temperature (°C)"] = ambient.round()
-            part["humidity (%)"] = humidity[seen].round()
-            parts.append(part)
-            truth.append(_truth(name, factor[-1, p], not wet[-1], m, words[p], clear[p]))
-    return _tables(parts, truth, drop)
+        first = rng.integers(n) if rng.random() < 0.2 else 0  # bays added later
+        days, rain, rh, u = (x[first:] for x in (rounds + left / 40, wet, moist, volts))
+        shape = (3, len(days))
+        ambient = air[first:] + rng.normal(0, 1, len(days))
+        block = ambient + rng.uniform(0, 8, len(days)) * ~rain + rng.normal(0, 0.8, shape)  # sun
+        make = usual if rng.random() < 0.6 else makes[rng.integers(len(makes))]
+        capacitive, share, per_kelvin, exponent = make
+        u = u * rng.normal(1, 0.004, (3, 1))  # unbalance
+        ic = capacitive * _spread(rng, 0.04) * _spread(rng, 0.025, (3, 1)) * u
+        ic = ic * (1 + 0.001 * (block - 20))  # permittivity rises a little with heat
+        sound = capacitive * share * _spread(rng, 0.13) * _spread(rng, 0.1, (3, 1))  # batch, unit
+        sound = sound * u**exponent * np.exp(per_kelvin * (block - 20))
+        sound *= np.exp(rng.normal(0, 0.008) * (days - days[0]) / 365)  # stable blocks drift little
+        factor, words = _faults(rng, days)
+        true = sound * factor
+        # The housing conducts a little in damp air, and as much as the blocks or more in rain.
+        film = np.where(rain, 200 * _spread(rng, 0.9, len(days)), 12 * np.exp((rh - 85) / 8))
+        loss = true + film * _spread(rng, 0.4) * _spread(rng, 0.35, shape)
+        turn = np.array([[1], [0], [-1]]) * stray * _spread(rng, 0.2) + rng.normal(0, 0.2, (3, 1))
+        turn = turn.clip(-5, 5) + angle * (rng.normal(0, 0.7, len(days)) + rng.normal(0, 1, shape))
+        seen = (loss + 1j * ic) * np.exp(-1j * np.radians(turn))
+        seen *= _spread(rng, 0.01, len(days)) * _spread(rng, 0.01, shape)  # the clamp's jaws
+        resistive = seen.real * _spread(rng, gain, shape) + rng.normal(0, 1.5, shape)
+        for p in range(3):
+            columns = {
+                "resistive_current (uA)": np.minimum(resistive[p], abs(seen[p])).round(1),
+                "total_current (uA)": abs(seen[p]).round(1),
+                "ambient_temperature (°C)": ambient.round(),
+                "humidity (%)": rh.round(),
+            }
+            units.append(_rows("arrester", site, f"{site}-B{number:03d}", p, days, columns))
+            beyond = true[p, -1] - sound[p, -1] > ic[p, -1] * np.sin(np.radians(5))
+            plain = factor[p, -1] >= 2.5 and beyond and _evident(p, true, factor, ~rain, 500)
+            truth.append(_truth(units[-1], words[p], plain, not rain[-1]))
+    return _tables(rng, units, truth, ["ambient_temperature (°C)", "humidity (%)"])
 
 
 def stators(seed):
-    """Generators with a coupler on each phase, tested on line."""
     rng = np.random.default_rng([seed, 2])
-    noise = rng.uniform(0.06, 0.13)  # discharge is random: a fifth either way is still stable
-    drop = ["winding_temperature (°C)"] if rng.random() < 0.3 else []
-    parts, truth, site, left = [], [], 0, 0
-    for machine in range(rng.integers(60, 101)):
-        if not left:  # the machines of a plant share a design and a rating
-            site, left = site + 1, rng.integers(1, 7)
-            design, rating = 70 * _spread(rng, 0.7), 120 * _spread(rng, 0.8)
+    typical = _between(rng, 30, 110)  # mV; hydrogen-cooled fleets are quiet, air-cooled are not
+    scatter, noise = rng.uniform(0.1, 0.25), rng.uniform(2, 10)  # discharge is a random process
+    idling, cooling = rng.uniform(0.02, 0.1), rng.uniform(18, 38)  # peaking duty; inlet in C
+    step = rng.choice([182.6, 365.25])
+    units, truth, left = [], [], 0
+    for number in range(rng.integers(60, 101)):
+        if left == 0:  # a plant has sister machines of one design
+            left, site, rounds = rng.integers(1, 7), f"P{number:03d}", _visits(rng, step)
+            rating, design = _between(rng, 20, 600), typical * _spread(rng, 0.65)
+            rise = rng.uniform(45, 75)  # K at full load, within class B
         left -= 1
-        t = _rounds(rng)
-        m, grid = len(t), (len(t), 3)
-        # Tests are planned near full load, but dispatch decides.
-        load = np.where(rng.random(m) < 0.15, rng.uniform(0.2, 0.8, m), rng.uniform(0.8, 1, m))
-        good = load > 0.4  # the force on a bar goes as current squared
-        hot = rng.uniform(35, 50) + rng.uniform(40, 60) * load**2 + rng.normal(0, 4, m)
-        level = design * _spread(rng, 0.55) * _spread(rng, 0.22, 3)
-        # Voids close as the wall warms, and bars move more under load.
-        shared = -rng.uniform(0, 0.009) * (hot - 80) + rng.uniform(0, 0.4) * (load**2 - 0.8)
-        shared += rng.normal(0, 0.07, m)  # voltage, gas pressure and moisture go unrecorded
-        if rng.random() < 0.25:  # new resin cures, and discharge falls, in the first year or two
-            shared += rng.uniform(0.3, 0.8) * np.exp(-(t - t[0]) / rng.uniform(150, 450))
-        ageing = rng.normal(0.01, 0.012, 3) * (t - t[0])[:, None] / 365
-        sound = level * np.exp(shared[:, None] + ageing)
-        factor, words = _fault(rng, t, good, level)
-        if rng.random() < 0.35:  # a loose bar discharges in its slot only when it is shaken
-            factor = 1 + (factor - 1) * np.minimum(1, load[:, None] / 0.6) ** 2
-        qm = np.hypot(sound * factor * _spread(rng, noise, grid), 2)  # over the background
-        for p, phase in enumerate("ABC"):
-            name = f"P{site:02}-G{machine:03}-{phase}"
-            part = {"asset": name, "time": START + t.astype("m8[D]"), "kind": "stator"}
-            part |= {"site": f"P{site:02}", "bay": f"G{machine:03}", "phase": phase}
-            part["qm (mV)"] = qm[:, p].round()
-            part["load (MW)"] = (rating * load).round(1)
-            part["winding_temperature (°C)"] = hot.round()
-            parts.append(part)
-            truth.append(_truth(name, factor[-1, p], good[-1], m, words[p]))
-    return _tables(parts, truth, drop)
+        days = rounds[rng.integers(len(rounds)) if rng.random() < 0.2 else 0 :] + left / 24
+        n = len(days)
+        idle = rng.random(n) < idling
+        load = np.where(idle, rng.uniform(0.02, 0.2, n), rng.normal(0.85, 0.13, n).clip(0.45, 1))
+        hot = cooling + 5 * _season(days) + rise * (0.25 + 0.75 * load**2) + rng.normal(0, 3, n)
+        sound = design * _spread(rng, 0.5) * _spread(rng, 0.3, (3, 1))  # machine, phase
+        years = (days - days[0]) / 365
+        new = rng.uniform(0.3, 1.5) * (rng.random() < 0.2)  # resin cures and bars bed in
+        sound = sound * (1 + new * np.exp(-years / rng.uniform(0.4, 1.2)))
+        sound *= np.exp(rng.normal(0.01, 0.015) * years)  # ordinary ageing
+        # Voids close as the wall warms; bar forces grow with the square of the current.
+        thermal = rng.normal(-0.005, 0.005) + rng.normal(0, 0.0015, (3, 1))
+        sound *= np.exp(thermal * (hot - 80) + rng.uniform(0, 0.4) * (load**2 - 0.7))
+        sound *= _spread(rng, 0.1, n)  # terminal voltage, humidity and gas pressure of the day
+        factor, words = _faults(rng, days)
+        # A loose bar stops moving, and hides its discharge, as the current falls.
+        shown = np.minimum(1, (load / 0.7) ** 2) if rng.random() < 0.4 else 1
+        true, floor = sound * (1 + (factor - 1) * shown), noise * _spread(rng, 0.35)
+        seen = true * _spread(rng, scatter, (3, n))
+        seen = np.maximum(seen, floor * _spread(rng, 0.15, (3, n)))
+        true, sound = np.maximum(true, floor), np.maximum(sound, floor)
+        for p in range(3):
+            columns = {
+                "qm (mV)": seen[p].round().clip(1),
+                "load (MW)": (rating * load).round(1),
+                "winding_temperature (°C)": hot.round(),
+            }
+            units.append(_rows("stator", site, f"{site}-G{number:03d}", p, days, columns))
+            plain = true[p, -1] >= 2.5 * sound[p, -1] and _evident(p, true, factor, ~idle, 1000)
+            truth.append(_truth(units[-1], words[p], plain, not idle[-1]))
+    return _tables(rng, units, truth, ["load (MW)", "winding_temperature (°C)"])
 
 
-def _weather(rng, day):
-    """Humidity, surface wetness (1 in fog), rain, and the rows of each wetting event."""
-    hours, count = 24 * day[1], int(day[-1]) + 2
-    air_mass = np.interp(day, np.arange(0, count + 3, 3), rng.normal(0, 7, (count + 5) // 3))
-    # Air cools towards its dew point through the night, and is dampest at dawn.
-    humidity = rng.uniform(60, 74) + air_mass + 16 * np.cos(2 * np.pi * (day - 0.2))
-    rain = np.zeros(len(day), bool)
-    dry_from = day[-1] - rng.uniform(7, 25) if rng.random() < 0.2 else np.inf  # a dry spell
-    for d in range(count):
-        fog = (abs(day - d - 0.2) < rng.uniform(0.06, 0.22)) & (rng.random() < 0.12)
-        shower = (abs(day - d - rng.random()) < rng.uniform(0.04, 0.25)) & (rng.random() < 0.1)
-        rain |= shower & (day < dry_from)
-        humidity[fog | shower] = rng.uniform(95, 100)
-    humidity = np.clip(np.where(day < dry_from, humidity, 0.7 * humidity), 15, 100)
-    # Salt takes up water above about 75%, and the film follows the air within the hour.
-    wetness = pd.Series(np.exp((humidity - 100) / 7)).ewm(halflife=0.5 / hours).mean().to_numpy()
-    rows = np.flatnonzero(wetness > 0.35)
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) * hours > 3) + 1)
-    return humidity, wetness, rain, [run for run in runs if len(run) * hours >= 2]
+def _weather(rng, days, damp, rains, fogs):
+    """A site's humidity, surface wetness (0 to 1) and the deposit relative to its start."""
+    step, knots = days[1] - days[0], np.arange(days[0] - 2, days[-1] + 3, 2)
+    rh = damp + np.interp(days, knots, rng.normal(0, 8, len(knots)))  # passing air masses
+    rh += rng.uniform(10, 20) * np.cos(2 * np.pi * (days - 0.2))  # highest near dawn
+    rain, fog = np.zeros((2, len(days)))
+    for start in rng.uniform(days[0], days[-1], rng.poisson(rains * np.ptp(days))):
+        rain[(days >= start) & (days < start + _between(rng, 1, 16) / 24)] = _between(rng, 0.4, 6)
+    for dawn in np.unique(np.floor(days)) + 0.2:
+        if rng.random() < fogs:
+            fog[abs(days - dawn) < rng.uniform(1.5, 5) / 24] = 1
+    rh = np.maximum(rh.clip(15, 97), np.maximum(99.5 * fog, 96 * (rain > 0)))
+    rh = pd.Series(rh).ewm(halflife=0.3 / 24 / step).mean().to_numpy()
+    # Salts take up water from about 75 %; fog and rain wet through, over an hour or so.
+    wet = np.maximum(0.75 / (1 + np.exp((89 - rh) / 3.5)), np.maximum(fog, 0.85 * (rain > 0)))
+    wet = pd.Series(wet).ewm(halflife=0.6 / 24 / step).mean().to_numpy()
+    kept = np.exp(-np.cumsum(rain) * step * 24 / rng.uniform(25, 70))  # mm that wash off 63 %
+    deposit = kept * (1 + np.cumsum(rng.uniform(0.008, 0.03) * step / kept))
+    return rh, wet, 0.3 + 0.7 * deposit  # rain never reaches under the sheds
 
 
-def _peak(capacitive, conduction, onset, bursts):
-    """Above a few mA the film dries in bands, and arcs across them come in bursts."""
-    arcing = 1 / (1 + (onset / conduction) ** 4)
-    return np.hypot(capacitive, conduction * (1 + arcing * bursts))
+def _leakage(dry, surface):
+    """Typical peak in mA: above a few mA the film dries in bands, and arcs bridge them."""
+    arcing = surface**2 / (surface**2 + 5**2)
+    pulse = surface * (1 + 1.5 * arcing)
+    return np.hypot(dry, pulse / (1 + pulse / 1200)), arcing  # the wet film limits the arc
 
 
 def monitors(seed):
-    """Leakage monitors on outdoor insulators, logging the highest peak of each interval."""
     rng = np.random.default_rng([seed, 3])
-    towers, minutes = rng.random() < 0.5, int(rng.choice([10, 15, 20, 30, 60]))
-    n = int(rng.integers(30, 121)) * 1440 // minutes
-    day = np.arange(n) * minutes / 1440
-    time = START + (1440 * rng.integers(3850) + minutes * np.arange(n)).astype("m8[m]")
-    parts, truth, site, left = [], [], 0, 0
-    for group in range(rng.integers(7, 14) if towers else rng.integers(20, 41)):
-        if not left:
-            site, left = site + 1, rng.integers(2, 5) if towers else rng.integers(3, 10)
-            humidity, wetness, rain, events = _weather(rng, day)
-            last = events[-3:]
-            # Light deposits gather over weeks, and some hours of rain take them off again.
-            deposit, dirt = np.empty(n), rng.uniform(0.8, 1.2)
-            for i in range(n):
-                dirt += (0.7 - dirt) * day[1] * 4 if rain[i] else (1.4 - dirt) * day[1] / 40
-                deposit[i] = dirt
-            film = 2 * _spread(rng, 0.4) * deposit * wetness  # a few mA in fog when sound
-            stray = rng.uniform(0.25, 0.9)  # a dry string passes only capacitive current
-        left -= 1
-        shelter, struck = _spread(rng, 0.25), np.zeros(3, bool)
-        if rng.random() < (0.2 if towers else 0.1):  # a plume may reach a whole tower
-            struck[rng.permutation(3)[: rng.choice([1, 1, 1, 2, 3])] if towers else 0] = True
-        shape = str(rng.choice(["ramp", "step", "initial"], p=[0.6, 0.25, 0.15]))
-        began = rng.uniform(0.25, 0.9) * day[-1]  # dust builds up; a salt storm comes at once
-        course = np.clip((day - began) / (day[-1] - began), 0, 1)
-        course = {"ramp": course, "step": np.sign(course), "initial": np.ones(n)}[shape]
-        size = rng.uniform(1.4, 2.4) if rng.random() < 0.25 else 4 * 6 ** rng.random()
-        if not events or course[events[0][-1]] > 0:  # never seen wet while clean: surges must tell
-            size = max(size, 20 / (shelter * film.max()))
-        for p, phase in enumerate("ABC" if towers else "A"):
-            name = f"L{site}-T{group:02}-{phase}" if towers else f"L{site}-I{group:02}"
-            flicker = np.exp(np.interp(day, day[::12], rng.normal(0, 0.15, len(day[::12]))))
-            clean = film * shelter * _spread(rng, 0.18) * flicker  # wind wets strings unevenly
-            factor = (size * _spread(rng, 0.1)) ** (course * struck[p])
-            capacitive, onset = stray * _spread(rng, 0.1), 10 * _spread(rng, 0.2)
-            bursts = 0.7 * _spread(rng, 1.0, n)
-            sound = _peak(capacitive, clean, onset, bursts)
-            true = _peak(capacitive, clean * factor, onset, bursts)
-            true /= np.hypot(1, true / 800)  # the rest of the film limits an arc's current
-            ratio = np.median([true[e].mean() / sound[e].mean() for e in last] or factor[-1])
-            usable = bool(last) and (not struck[p] or course[last[-1][0]] > 0)
-            if not usable:  # the state is what a wetting would show
-                ratio = factor[-1]
-            elif shape == "step" and struck[p]:  # only wettings after the storm bear on it
-                ratio = np.median([true[e].mean() / sound[e].mean() for e in last if course[e[0]]])
-            peak = true * _spread(rng, 0.06, n) + abs(rng.normal(0, 0.02, n))
-            spikes = rng.random(n) < day[1] / 30  # switching or lightning, about once a month
-            peak[spikes] += 30 * _spread(rng, 1.0, spikes.sum())
-            kept = rng.random(n) > 0.005  # radio packets get lost
-            sensed = np.clip(humidity + rng.normal(0, 1.5) + rng.normal(0, 1, n), 5, 100)
-            part = {"asset": name, "time": time[kept], "kind": "insulator"}
-            part |= {"site": f"L{site}", "bay": f"T{group:02}", "phase": phase}
-            part |= {"peak (mA)": peak[kept].round(2), "humidity (%)": sensed[kept].round()}
-            parts.append(part)
-            word = shape + ["", "_pair", "_bay"][struck.sum() - 1] if struck[p] else "none"
-            truth.append(_truth(name, ratio, usable, int(kept.sum()), word))
-    return _tables(parts, truth, [] if towers else ["bay", "phase"])
+    step = rng.choice([10, 15, 20, 30, 60]) / 1440
+    days = END + rng.integers(365) + np.arange(0, rng.uniform(30, 120), step)
+    n, towers = len(days), rng.random() < 0.5
+    climate = rng.uniform(55, 78), _between(rng, 0.03, 0.25), rng.uniform(0.02, 0.15)
+    typical = _between(rng, 0.7, 4)  # mA through a wetted string in light to medium pollution
+    noise, lost = rng.uniform(0.01, 0.06), rng.uniform(0.005, 0.06)
+    units, truth, groups = [], [], rng.integers(7, 14)
+    for number, count in enumerate(map(len, np.array_split(range(groups), rng.integers(1, 5)))):
+        site, (rh, wet, deposit) = f"L{number}", _weather(rng, days, *climate)
+        level, capacitive = typical * _spread(rng, 0.45), _between(rng, 0.15, 0.9)
+        wetting, strings = wet > 0.5, []
+        for tower in range(count):
+            factor, words = _faults(rng, days)  # local pollution, or lost water repellence
+            exposure = level * _spread(rng, 0.25)
+            nights = _spread(rng, 0.2, 122)[(days - days[0] + 0.5).astype(int)]  # wind and dew
+            switching = rng.random(n) < 0.08 * step  # a surge reaches the whole tower
+            for p in range(3):
+                dry = capacitive * _spread(rng, 0.1)
+                surface = exposure * _spread(rng, 0.2) * nights * deposit
+                surface *= 0.004 + wet ** rng.uniform(1.5, 2.2)
+                true, arcing = _leakage(dry, surface * factor[p])
+                # Arcs are erratic, and a longer interval catches a larger one.
+                seen = true * np.exp((0.04 + 0.15 * wet + 0.45 * arcing) * rng.normal(0, 1, n))
+                seen = seen * (step * 72) ** (0.12 * arcing) + abs(rng.normal(0, noise, n))
+                spikes = (switching & (rng.random(n) < 0.7)) | (rng.random(n) < 0.03 * step)
+                seen += spikes * 20 * _spread(rng, 1, n)
+                heard = rng.random(n) > lost
+                if rng.random() < 0.2:  # a flat battery or a modem that is down for days
+                    heard &= abs(days - rng.choice(days)) > rng.uniform(0.2, 3)
+                humidity = (rh + rng.normal(0, 1.5) + rng.normal(0, 1, n)).clip(5, 100).round()
+                columns = {"peak (mA)": seen[heard].round(3), "humidity (%)": humidity[heard]}
+                rows = _rows("insulator", site, f"{site}-T{tower:02d}", p, days[heard], columns)
+                if not towers:
+                    rows |= {"asset": f"{site}-I{3 * tower + p:02d}", "bay": None, "phase": None}
+                sound = _leakage(dry, surface)[0]
+                strings.append((rows, words[p], factor[p] > 1, wetting & heard, true, sound))
+        peers = [true for _, fault, _, _, true, _ in strings if fault == "none"]
+        hours = 2 / 24 / step - 1e-6  # a real wetting is seen for two hours or more
+        for rows, fault, faulty, wetted, true, sound in strings:
+            since = wetted & (faulty | (fault == "none"))
+            recent = since & (days > days[-1] - 14)
+            usable, plain = recent.sum() >= hours, False
+            if fault != "none" and recent.any():
+                now = true[recent].mean()
+                exceeds = bool(peers) and now >= 2.5 * np.median([x[recent].mean() for x in peers])
+                evident = (wetted & ~faulty).sum() >= hours or exceeds or now >= 100
+                plain = now >= 2.5 * sound[recent].mean() and evident
+            units.append(rows)
+            truth.append(_truth(rows, fault, plain, usable))
+    return _tables(rng, units, truth)

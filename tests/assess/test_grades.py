@@ -62,6 +62,11 @@ def test_a_limit_that_is_reached_within_the_noise_asks_for_another_reading(one):
     assert found.grade == "B" and "at_limit" in found.flags
 
 
+def test_the_drift_of_many_years_is_no_fault_but_the_same_rise_in_one_is(one):
+    rise = {"resistive": np.linspace(100, 153, 13), "air": 20, "voltage (kV)": 400}
+    assert (one(days=365, **rise).grade, one(days=30, **rise).grade) == ("B", "C")
+
+
 def test_a_rise_since_commissioning_a_year_before_counts(one):
     assert one(days=365, resistive=[100] + [200] * 8).grade >= "D"
 
@@ -287,7 +292,7 @@ def test_a_stator_is_compared_at_like_load(one, noise):
 def test_a_stator_that_doubles_quickly_is_worse_than_one_that_doubles_slowly(one):
     assert one(kind="stator", qm=[50] * 24 + [60, 70, 80, 90, 100, 105]).grade == "D"
     assert one(kind="stator", qm=np.linspace(50, 105, 120)).grade == "C"
-    assert one(kind="stator", days=3650, qm=[50, 105]).grade == "C"
+    assert one(kind="stator", days=3650, qm=[50, 130]).grade == "C"
 
 
 @pytest.mark.parametrize(

@@ -48,9 +48,8 @@ def test_a_fault_from_the_start_is_found_on_any_phase(bay, degrees, faulty, visi
     own = np.full((3, visits), 100) * np.where(np.c_[:3] == faulty, 2.6, 1)
     grades = bay("resistive", coupled(own, degrees), total=1200)
     assert grades[faulty] >= "C"
-    # Where coupling could equally put the fault on the other outer phase, that may be watched.
-    unsure = (degrees, faulty) in ((5, 2), (0, 0))
-    allowed = {"A" if visits > 1 else "-"} | ({"B"} if unsure else set())
+    # At the very limit of coupling, the first phase reads highest and may be watched.
+    allowed = {"A" if visits > 1 else "-"} | ({"B"} if (degrees, faulty) == (5, 2) else set())
     assert set(grades[:faulty] + grades[faulty + 1 :]) <= allowed
 
 
@@ -83,6 +82,11 @@ def test_two_arresters_that_were_high_from_the_start_earn_no_a(bay, sound):
     grades = bay("resistive", coupled(own, 2), total=950)
     assert min(grades[:sound] + grades[sound + 1 :]) >= "B"
     assert grades[sound] == "A"
+
+
+@pytest.mark.parametrize(("unit", "grades"), [("mV", "BBB"), ("pC", "AAA")])
+def test_a_machine_that_is_high_on_every_phase_is_watched(bay, unit, grades):
+    assert bay(f"qm ({unit})", [[1500] * 3] * 3, kind="stator") == grades
 
 
 def test_a_faint_machine_that_triples_earns_no_a_and_no_alarm(bay):

@@ -110,6 +110,8 @@ class Quantity(Section):
     """Whether the rise on a wet surface hides the asset's state or shows it."""
     stable: Positive = 0.2
     """The relative scatter between readings that is assumed until a unit's own is known."""
+    drift: NotNegative = 0
+    """The standard deviation of the share by which a sound unit changes in a year."""
     least_scale: Positive | None = None
     """The noise floor, in whichever of `units` is read. Lower values count as this."""
     spread: Positive = 0.15
@@ -255,7 +257,7 @@ class HistoryRules(Section):
             raise ValueError("at least one check needs a group")
         for name, check in self.checks.items():
             quantity = self.quantity(check.quantity)
-            if check.compare in ("value", "sisters", "surging") and len(quantity.units) > 1:
+            if check.compare in ("sisters", "surging") and len(quantity.units) > 1:
                 raise ValueError(f'the check "{name}" needs a quantity with a single unit')
             if check.compare == "surging" and quantity.wet != "reveals":
                 raise ValueError(f'the check "{name}" needs a quantity with wet = "reveals"')

@@ -14,9 +14,9 @@ SIGNS = np.array([1.0, 0.0, -1.0])
 # The couplings that are tried, as shares of the largest that the layout allows.
 _STEPS = np.linspace(-1.0, 1.2, 67)
 # A bay that is labelled against its phase sequence is rare, and so is coupling past the limit.
-_PRIOR = np.where((_STEPS >= 0) & (_STEPS <= 1), 1.0, 0.01)
+# The first must be rarer than two faults, which read alike.
+_PRIOR = np.select([_STEPS < -0.1, (_STEPS < 0) | (_STEPS > 1)], [0.001, 0.01], 1.0)
 _FAULT_PRIOR = 0.05  # Ours: the prior probability that one given unit is faulty.
-_PAIR_PRIOR = 0.01  # Ours: that two given units have failed alike, as those of one batch do.
 _TAIL = 0.1  # On each side of the 80% interval.
 _CAPACITANCE_SPREAD = 0.02  # Ours: relative deviation between like units.
 
@@ -37,8 +37,7 @@ def estimate_coupling(
 
     The model is ours, and was checked on simulated bays only. Once coupling is taken out, either
     all three units agree within `spread` (the standard deviation of their logarithms), or two agree
-    and the third is higher, or two have failed alike. `largest_a` is the most coupling that each
-    row can have.
+    and the third is higher. `largest_a` is the most coupling that each row can have.
 
     A small fault on the first phase reads like more coupling with a fault on the third; the
     interval then spans both. The capacitive currents, if given, choose between such modes, but are
@@ -53,8 +52,7 @@ def estimate_coupling(
         one, other = logs[unit - 1], logs[unit - 2]
         excess = logs[unit] - (one + other) / 2
         agree = np.exp(-((one - other) ** 2) / (4 * spread**2)) / (2 * np.sqrt(np.pi) * spread)
-        prior = np.where(excess > 0, _FAULT_PRIOR, _PAIR_PRIOR)
-        density += prior * agree * np.exp(-np.abs(excess))
+        density += _FAULT_PRIOR * agree * np.exp(-np.abs(excess)) * (excess > 0)
     # Where nothing fits, as with two faults of different sizes, the prior is all there is.
     density = (density + _FAULT_PRIOR**2 * np.exp(-np.ptp(logs, axis=0))) * _PRIOR
     density = np.where((own > 0).all(axis=0), density, 1e-60 * _PRIOR)

@@ -16,25 +16,29 @@ from creepage.core.profile import HistoryRules
 
 _POOLED = 16
 """The most events that make one level: some weeks of damp weather."""
-_TELLING = 0.02
+_TELLING = 0.05
 """An event of less weight was too dry to show anything."""
 _DRIFT = 0.9
 """Ours: rain and dust move a sound level by about as much as two like events differ."""
+_STEEPNESS = 0.6
+"""Ours: how unsure the power is with which a surface's conduction follows its wetness."""
 _DEPOSIT_DAYS = (14, 44)
 """Ours: between these ages of a level, ordinary dust comes to move it as much again."""
-_SPELL_DAYS = 5
+_SPELL_DAYS = 4
 """Ours: how long weather lasts. A record of few spells may have missed the wet ones."""
 _MEDIAN_SIZE = 0.674
 """Of normal noise, in standard deviations."""
 
 
 class Level(NamedTuple):
-    """What each event is compared with, in logarithms."""
+    """Of a run of events, in logarithms."""
 
     mean: Values
     variance: Values
+    wetness: Values
+    """NaN where it does not matter."""
     row: Rows
-    """The earlier event that ends it, or -1."""
+    """An event that dates it, or -1."""
 
 
 class Pooled:
@@ -46,8 +50,8 @@ class Pooled:
         self.runs = Runs(series.runs.asset[self.rows], series.runs.count)
 
     @cached_property
-    def pools(self) -> list[tuple[Rows, Rows, Values, Values]]:
-        """For runs of one event, then two: their last and first events, mean and its variance."""
+    def pools(self) -> list[tuple[Rows, Level]]:
+        """For runs of one event, then two: the last event of each, and its level."""
         rows, runs, found = self.rows, self.runs, []
         logs, weight = self.logs[rows], self.wetness[rows] ** 2
         # The noise of a soaking event is the profile's, or up to twice that if its steps show it.
@@ -57,22 +61,25 @@ class Pooled:
         shown = np.clip(shown, self.spread, 2 * self.spread)
         trust = runs.total(inner) / (runs.total(inner) + PRIOR_READINGS)
         noise = (trust * shown**2 + (1 - trust) * self.spread**2)[runs.asset]
-        last, (total, weights) = np.arange(len(rows)), np.zeros((2, len(rows)))
+        last, sums = np.arange(len(rows)), np.zeros((3, len(rows)))
+        terms = weight * [np.ones(len(rows)), logs, np.log(self.wetness[rows])]
         for earlier in range(_POOLED):
             last = last[runs.position[last] >= earlier]
-            total[last] += (weight * logs)[last - earlier]
-            weights[last] += weight[last - earlier]
-            mean, variance = total[last] / weights[last], noise[last] / weights[last]
-            found.append((rows[last], rows[last - earlier], mean, variance))
+            sums[:, last] += terms[:, last - earlier]
+            weights, (mean, wetness) = sums[0, last], sums[1:, last] / sums[0, last]
+            run = Level(mean, noise[last] / weights, wetness, rows[last - earlier])
+            found.append((rows[last], run))
         return found
 
     def best_before(self, significance: float) -> Level:
         """The lowest level that it had surely sustained."""
-        mean, variance = np.full((2, len(self.logs)), np.nan)
-        for last, _, means, variances in self.pools:
-            mean[last], variance[last] = means, variances + (_DRIFT * self.spread) ** 2
-        best = self.series.runs.peak_before(-mean - significance * np.sqrt(variance))
-        return Level(pick(mean, best), pick(variance, best), best)
+        mean, variance, wetness = np.full((3, len(self.logs)), np.nan)
+        for last, run in self.pools:
+            mean[last], variance[last], wetness[last] = run[:3]
+        variance += (_DRIFT * self.spread) ** 2
+        unsure = np.sqrt(variance + (_STEEPNESS * wetness) ** 2)
+        best = self.series.runs.peak_before(-mean - significance * unsure)
+        return Level(pick(mean, best), pick(variance, best), pick(wetness, best), best)
 
     def over(self, level: Level, significance: float) -> tuple[Values, Values, Rows]:
         """At each event, for the run since washing that stands out most.
@@ -80,14 +87,15 @@ class Pooled:
         Gives its sure rise, its seen rise, and the event that it was compared with.
         """
         against, (sure, seen) = np.full(len(self.logs), -1), np.full((2, len(self.logs)), np.nan)
-        for last, first, mean, variance in self.pools:
-            rise = mean - level.mean[first]
-            days = (self.series.seconds[last] - self.series.seconds[level.row[first]]) / DAY_S
-            deposit = np.interp(days, _DEPOSIT_DAYS, (0, self.spread**2))
-            counts = beyond_noise(rise, level.variance[first] + deposit + variance, significance)
+        for last, (mean, variance, wetness, first) in self.pools:
+            rise, then = mean - level.mean[first], level.row[first]
+            days = (self.series.seconds[last] - self.series.seconds[then]) / DAY_S
+            variance = variance + np.interp(days, _DEPOSIT_DAYS, (0, self.spread**2))
+            variance += (_STEEPNESS * np.fmax(wetness - level.wetness[first], 0)) ** 2
+            counts = beyond_noise(rise, level.variance[first] + variance, significance)
             more = ~(counts <= sure[last]) & ~np.isnan(counts) & self.series.unwashed[first]
             at = last[more]
-            sure[at], seen[at], against[at] = counts[more], rise[more], level.row[first[more]]
+            sure[at], seen[at], against[at] = counts[more], rise[more], then[more]
         return sure, seen, against
 
 
@@ -111,7 +119,7 @@ def as_read(series: Series, rules: HistoryRules, sign: Values) -> tuple[Pooled, 
     unwetted = (series.dry / np.maximum(spells.highest_so_far(series.values), 1e-30)) ** 2
     variance = (_DRIFT * rules.wet_spread) ** 2 + unwetted**2 + _SPELL_DAYS / days
     best = series.runs.peak_before(-mean - rules.significance * np.sqrt(variance))
-    level = Level(pick(mean, best), pick(variance, best), best)
+    level = Level(pick(mean, best), pick(variance, best), days * np.nan, best)
     wetness = np.minimum(_conduction(series) / np.exp(level.mean), 1)
     return Pooled(series, logs, wetness, rules.wet_spread), level
 
@@ -121,7 +129,9 @@ def beside_peers(series: Series, rules: HistoryRules, ratios: Values) -> Pooled:
     shown, by_air = series.visits.median(_conduction(series)) + 1e-30, _by_air(series, rules)
     most = series.runs.highest(np.where(np.isnan(ratios), np.nan, shown))
     by_current = shown / most[series.runs.asset]
-    return Pooled(series, ratios, np.where(np.isnan(by_air), by_current, by_air), rules.wet_spread)
+    # Peers need no correction, so a half-wet night tells more here.
+    wetness = np.where(np.isnan(by_air), by_current, np.sqrt(by_air))
+    return Pooled(series, ratios, wetness, rules.wet_spread)
 
 
 def _by_air(series: Series, rules: HistoryRules) -> Values:

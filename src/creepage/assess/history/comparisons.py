@@ -279,7 +279,7 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
         if not series.by_event:
             return beyond_noise(rise, variance, significance)
         pooled = buildup.beside_peers(series, rules, np.where(together, rise, np.nan))
-        level = buildup.Level(np.zeros(len(rise)), variance, np.arange(len(rise)))
+        level = buildup.Level(np.zeros(len(rise)), variance, rise * np.nan, np.arange(len(rise)))
         return pooled.over(level, significance)[0]
 
     over_lowest = counted(low - lowest, 1.5 * variance, significance)

@@ -28,6 +28,8 @@ _ANGLE_NOISE = np.radians(0.15)
 """Ours: an instrument's phase error moves this share of the whole into the part."""
 _MAKERS_ERROR = 0.15
 """The share of an instrument's own correction that may be wrong."""
+_SETTLED_YEARS = 10
+"""Ours: a sound unit drifts no further, so that a slow fault is found in the end."""
 _YEAR_S = 365.25 * DAY_S
 
 
@@ -41,7 +43,7 @@ class Change(NamedTuple):
     systematic: Values
     """The variance from an unsure correction, or from the season where there is none."""
     hidden: Values
-    """The variance that a steady past cannot rule out: from the hour of the day."""
+    """The variance that a steady past cannot rule out: from the hour, and from harmless drift."""
 
 
 class Influence(NamedTuple):
@@ -160,6 +162,8 @@ class Series:
 
     def change(self, to: Rows, since: Rows) -> Change:
         expected, random, systematic, hidden = np.zeros((4, len(to)))
+        years = np.minimum(np.abs(self.seconds[to] - self.seconds[since]) / _YEAR_S, _SETTLED_YEARS)
+        hidden += (self.quantity.drift * years) ** 2
         leverage = self.leverage[self.runs.asset[to]] ** 2
         for influence in self.influences:
             condition, effect = influence.condition, influence.effect
@@ -303,16 +307,12 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
 def _wetted_together(
     history: History, peers: Peers, runs: Runs, seconds: NDArray, wetness: Values
 ) -> Visits:
-    """Units without a bay share an event only where their humidity agrees, then and as a rule.
-
-    Without a hygrometer, it takes a site in common.
-    """
-    days, sited = wetting.event_days(seconds), np.array(list(map(bool, history.sites or ())))
-    visits = Visits.by_day(peers, runs.asset, days)
+    """Units that name no bay or site share an event where their humidity agrees, as a rule."""
+    visits = Visits.by_day(peers, runs.asset, wetting.event_days(seconds))
     agrees = np.abs(wetness - visits.median(wetness)) <= _SAME_WEATHER
-    agrees |= np.isnan(wetness) & (sited[runs.asset] if len(sited) else False)
-    usually = runs.total(agrees) >= _AS_A_RULE * runs.size
-    apart = ~peers.in_bay[runs.asset] & ~(agrees & usually[runs.asset])
+    agrees &= (runs.total(agrees) >= _AS_A_RULE * runs.size)[runs.asset]
+    placed = peers.in_bay | np.array([*map(bool, history.sites or [""])])
+    apart = ~placed[runs.asset] & ~agrees
     return Visits(
         peers,
         runs.asset,

@@ -100,6 +100,7 @@ def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend"
         name: check
         for name, check in rules.checks.items()
         if {check.quantity, check.share_of or check.quantity} <= summary.values.keys()
+        and (check.compare != "value" or _in_first_unit(summary, rules, check.quantity))
     }
     names = dict.fromkeys(check.quantity for check in checks.values())
     series = {name: series_of(summary, rules, around, name) for name in names}
@@ -142,6 +143,12 @@ def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend"
         missing,
         tuple(remarks),
     )
+
+
+def _in_first_unit(summary: History, rules: HistoryRules, name: str) -> bool:
+    """A limit in millivolts says nothing of picocoulombs."""
+    quantity = rules.quantity(name)
+    return quantity.unit_in(summary.units.get(name)) == quantity.units[0]
 
 
 def _result(

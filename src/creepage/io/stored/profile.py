@@ -12,7 +12,15 @@ from creepage.io.decoding import decode
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 _PHYSICS = {
-    "quantities": ("stable", "least_scale", "spread", "like_spread", "coupling_deg", "effects"),
+    "quantities": (
+        "stable",
+        "drift",
+        "least_scale",
+        "spread",
+        "like_spread",
+        "coupling_deg",
+        "effects",
+    ),
     "conditions": ("reference", "season", "day"),
 }
 
