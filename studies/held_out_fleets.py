@@ -1,261 +1,254 @@
-"""Seeded fleets of high-voltage assets, drawn from physics. Each returns (readings, truth)."""
+"""Seeded random fleets, from physics alone. Each function returns (readings, truth)."""
 
 import numpy as np
 import pandas as pd
 
-EPOCH = pd.Timestamp("2010-01-01")
-END = 5500  # days from the epoch to the last round of visits
+END = pd.Timestamp("2025-12-20")
+AMBIENT, HUMIDITY = "ambient_temperature (°C)", "humidity (%)"
+LOAD, WINDING = "load (MW)", "winding_temperature (°C)"
+PLAIN = 2.5
 
 
-def _spread(rng, sigma, size=None):
-    return rng.lognormal(0, sigma, size)
-
-
-def _between(rng, low, high):
+def _log_uniform(rng, low, high):
     return np.exp(rng.uniform(np.log(low), np.log(high)))
 
 
-def _faults(rng, days):
-    """Multipliers (phase, time) of a group of three, and a few words on each phase."""
-    factor, words = np.ones((3, len(days))), ["none"] * 3
-    if rng.random() > 0.22:  # at 1.35 units per faulty group, a tenth of the units
+def _faults(rng, t):
+    """Multipliers (time, phase) for a group of three, and the shape of each phase's fault."""
+    factor, words = np.ones((len(t), 3)), ["none"] * 3
+    if rng.random() > 0.23:  # at 1.3 phases a group, a tenth of the units
         return factor, words
-    count = rng.choice([1, 2, 3], p=[0.75, 0.15, 0.1])
-    shape = rng.choice(["from the start", "step", "ramp"]) if len(days) > 1 else "from the start"
-    progress = np.ones(len(days))
-    if shape != "from the start":
-        onset = days[0] + rng.uniform(0.1, 0.97) * np.ptp(days)
-        progress = np.clip((days - onset) / (days[-1] - onset), 0, 1)
-        progress = np.ceil(progress) if shape == "step" else progress
-    size, runaway = _between(rng, 1.3, 15), rng.random() < 0.5  # damage may feed on itself
+    count = rng.choice([1, 2, 3], p=[0.8, 0.1, 0.1])
+    shape = rng.choice(["from the start", "step", "ramp"], p=[0.25, 0.35, 0.4])
+    if len(t) == 1 or shape == "from the start":
+        shape, progress = "from the start", np.ones(len(t))
+    else:
+        onset = t[0] + rng.uniform(0.1, 0.95) * (t[-1] - t[0])
+        progress = t > onset if shape == "step" else np.clip((t - onset) / (t[-1] - onset), 0, 1)
+    common, runaway = _log_uniform(rng, 1.3, 15), rng.random() < 0.5  # damage can feed itself
     for p in rng.choice(3, count, replace=False):
-        own = max(1.3, size * _spread(rng, 0.15))  # a common cause never strikes equally
-        factor[p] = own**progress if runaway else 1 + (own - 1) * progress
-        words[p] = f"{shape}, x{own:.1f}, {count} of 3"
+        size = max(1.3, common * rng.lognormal(0, 0.2))  # one cause, unequal damage
+        factor[:, p] = size**progress if runaway else 1 + (size - 1) * progress
+        words[p] = f"{shape}, x{size:.1f}, {count} of 3"
     return factor, words
 
 
-def _visits(rng, step):
-    """Days of 1 to 15 rounds; outages and weather move each by some weeks."""
-    count = rng.integers(1, 16)
-    return END - rng.uniform(0, step) - step * np.arange(count)[::-1] + rng.uniform(-45, 45, count)
+def _visits(rng, interval):
+    """Days relative to END, and times, of a round that slips by weeks and is sometimes missed."""
+    gaps = interval * rng.choice([1, 2], rng.integers(1, 16), p=[0.93, 0.07])
+    day = np.cumsum(gaps) + rng.normal(0, 0.08 * interval, len(gaps))
+    day = np.round(day - day[-1] - rng.uniform(1, interval)) + rng.uniform(0.35, 0.65, len(gaps))
+    return day, (END + pd.to_timedelta(day, "D")).round("min")
 
 
-def _season(days):
-    return -np.cos(2 * np.pi * (days - 20) / 365.25)
+def _season(time):
+    return -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 20) / 365)
 
 
-def _rows(kind, site, bay, p, days, columns):
-    time = (EPOCH + pd.to_timedelta(np.round(days * 1440).astype(int), unit="min")).to_numpy()
-    names = {"asset": f"{bay}-{'ABC'[p]}", "time": time, "kind": kind, "site": site}
-    return names | {"bay": bay, "phase": "ABC"[p]} | columns
+def _table(kind, site, bay, time, columns):
+    """Rows for a group of three; each column is by time, or by time and phase."""
+    n = len(time)
+    rows = {"asset": np.tile([f"{bay}-{p}" for p in "ABC"], n), "time": time.repeat(3)}
+    rows |= {"kind": kind, "site": site, "bay": bay, "phase": np.tile(list("ABC"), n)}
+    rows |= {name: v.repeat(3) if v.ndim == 1 else v.ravel() for name, v in columns.items()}
+    return pd.DataFrame(rows)
 
 
-def _truth(rows, fault, plain, usable):
-    state = "sound" if fault == "none" else "plain" if plain else "mild"
-    return rows["asset"], state, bool(usable), len(rows["time"]), fault
+def _visit_truth(bay, sound, true, words, usable, clear, dangerous):
+    peers = [true[-1, p] for p in range(3) if words[p] == "none"]
+    for p in range(3):
+        history = (usable & (true[:, p] == sound[:, p]))[:-1].any()
+        stands_out = bool(peers) and true[-1, p] >= PLAIN * max(peers)
+        large = true[-1, p] >= PLAIN * sound[-1, p] and clear[p]
+        plain = large and (history or stands_out or dangerous[p])
+        state = "sound" if words[p] == "none" else "plain" if plain else "mild"
+        yield f"{bay}-{'ABC'[p]}", state, bool(usable[-1]), len(usable), words[p]
 
 
-def _tables(rng, units, truth, optional=()):
-    counts = [len(unit["time"]) for unit in units]
-    columns = {}
-    for name, first in units[0].items():
-        values = [unit[name] for unit in units]
-        join = np.ndim(first) > 0
-        columns[name] = np.concatenate(values) if join else pd.Series(values).array.repeat(counts)
-    unrecorded = [name for name in optional if rng.random() < 0.2]
-    readings = pd.DataFrame(columns).drop(columns=unrecorded)
-    return readings, pd.DataFrame(truth, columns=["asset", "state", "usable", "visits", "fault"])
-
-
-def _evident(p, true, factor, good, danger):
-    """Whether a table of visits could show phase p's fault: by history, sisters or level."""
-    history = (good & (factor[p] == 1))[:-1].any()
-    sisters = true[factor[:, -1] == 1, -1]
-    exceeds = len(sisters) > 0 and true[p, -1] >= 2.5 * sisters.mean()
-    return history or exceeds or true[p, -1] >= danger
+def _finish(rng, tables, truth, optional):
+    readings = pd.concat(tables, ignore_index=True)
+    readings = readings.drop(columns=[name for name in optional if rng.random() < 0.2])
+    truth = pd.DataFrame(truth, columns=["asset", "state", "usable", "visits", "fault"])
+    return readings.sort_values(["asset", "time"], ignore_index=True), truth
 
 
 def arresters(seed):
+    """Gapless metal-oxide arresters in bays of three, read by a crew."""
     rng = np.random.default_rng([seed, 1])
-    mean, swing = rng.uniform(8, 27), rng.uniform(4, 14)  # continental to tropical
-    damp, rainy = rng.uniform(45, 72), rng.uniform(0.02, 0.08)  # crews mostly avoid rain
-    gain, angle = rng.uniform(0.01, 0.05), rng.uniform(0.05, 0.35)  # clamp errors; angle in deg
-    step = rng.choice([182.6, 365.25])
-    # Per make: capacitive uA (block area), loss share at 20 C, growth per K, voltage exponent.
-    low, high = [350, 0.05, 0.008, 1.5], [1400, 0.17, 0.028, 5]
-    makes = rng.uniform(low, high, (rng.integers(2, 7), 4))
-    units, truth, left = [], [], 0
-    for number in range(rng.integers(100, 151)):
-        if left == 0:  # a crew reads a whole substation in a day, under one weather and voltage
-            left, site = rng.integers(3, 11), f"S{number:03d}"
-            rounds = np.floor(_visits(rng, step)) + 0.38
-            n, usual = len(rounds), makes[rng.integers(len(makes))]
-            air, wet = mean + swing * _season(rounds) + rng.normal(0, 4, n), rng.random(n) < rainy
-            moist = np.where(wet, rng.uniform(86, 100, n), rng.normal(damp, 12, n).clip(15, 90))
-            volts = rng.normal(1, 0.015) + rng.normal(0, 0.012, n)  # the grid's operating band
-            stray = rng.uniform(0.5, 4.5)  # degrees; set by the spacing of the phases
-        left -= 1
-        first = rng.integers(n) if rng.random() < 0.2 else 0  # bays added later
-        days, rain, rh, u = (x[first:] for x in (rounds + left / 40, wet, moist, volts))
-        shape = (3, len(days))
-        ambient = air[first:] + rng.normal(0, 1, len(days))
-        block = ambient + rng.uniform(0, 8, len(days)) * ~rain + rng.normal(0, 0.8, shape)  # sun
-        make = usual if rng.random() < 0.6 else makes[rng.integers(len(makes))]
-        capacitive, share, per_kelvin, exponent = make
-        u = u * rng.normal(1, 0.004, (3, 1))  # unbalance
-        ic = capacitive * _spread(rng, 0.04) * _spread(rng, 0.025, (3, 1)) * u
-        ic = ic * (1 + 0.001 * (block - 20))  # permittivity rises a little with heat
-        sound = capacitive * share * _spread(rng, 0.13) * _spread(rng, 0.1, (3, 1))  # batch, unit
-        sound = sound * u**exponent * np.exp(per_kelvin * (block - 20))
-        sound *= np.exp(rng.normal(0, 0.008) * (days - days[0]) / 365)  # stable blocks drift little
-        factor, words = _faults(rng, days)
-        true = sound * factor
-        # The housing conducts a little in damp air, and as much as the blocks or more in rain.
-        film = np.where(rain, 200 * _spread(rng, 0.9, len(days)), 12 * np.exp((rh - 85) / 8))
-        loss = true + film * _spread(rng, 0.4) * _spread(rng, 0.35, shape)
-        turn = np.array([[1], [0], [-1]]) * stray * _spread(rng, 0.2) + rng.normal(0, 0.2, (3, 1))
-        turn = turn.clip(-5, 5) + angle * (rng.normal(0, 0.7, len(days)) + rng.normal(0, 1, shape))
-        seen = (loss + 1j * ic) * np.exp(-1j * np.radians(turn))
-        seen *= _spread(rng, 0.01, len(days)) * _spread(rng, 0.01, shape)  # the clamp's jaws
-        resistive = seen.real * _spread(rng, gain, shape) + rng.normal(0, 1.5, shape)
-        for p in range(3):
+    climate, swing, rainy = rng.uniform(9, 27), rng.uniform(4, 13), rng.uniform(0.02, 0.08)
+    # A clamp errs in gain and, which matters more beside a large capacitive current, in angle.
+    gain_noise, angle_noise = rng.uniform(0.01, 0.04), rng.uniform(0.08, 0.35)
+    interval, tables, truth = rng.choice([182, 365]), [], []
+    # Per make: block capacitance, loss at 20 °C, doubling in 25-60 K, power law below the knee.
+    makes = rng.uniform([350, 0.05, 0.012, 2], [1200, 0.17, 0.028, 5], (rng.integers(3, 7), 4))
+    bays, b, s = rng.integers(100, 151), 0, 0
+    while b < bays:
+        s += 1
+        day, time = _visits(rng, interval)  # a station is read in one day, in one weather
+        air = climate + swing * _season(time) + rng.normal(2, 3.5, len(day))
+        rain = rng.random(len(day)) < rainy
+        damp = np.clip(rng.normal(58, 14, len(day)), 15, 88)
+        damp = np.where(rain, rng.uniform(88, 100, len(day)), damp)
+        volts, dirt = rng.normal(1, 0.015, len(day)), rng.lognormal(0, 0.6)  # bus regulation
+        for _ in range(min(rng.integers(2, 8), bays - b)):
+            b += 1
+            k = slice(rng.integers(len(day)) if rng.random() < 0.2 else 0, None)  # newer bays
+            t, u, n, bay = day[k], volts[k, None], len(day[k]), f"S{s:02}-B{b:03}"
+            size, loss, per_kelvin, power = makes[rng.integers(len(makes))]
+            size *= rng.lognormal(0, 0.15)  # energy class and rating
+            capacitive = size * rng.lognormal(0, 0.03, 3) * u
+            block = air[k, None] + rng.uniform(0, 7, (n, 1)) + rng.normal(0, 1, (n, 3))  # sun
+            sound = size * loss * rng.lognormal(0, 0.12) * rng.lognormal(0, 0.1, 3)  # batch, unit
+            sound = sound * u**power * np.exp(per_kelvin * (block - 20))
+            sound *= np.exp(rng.normal(0, 0.008) * (t - t[0])[:, None] / 365)  # stable blocks
+            factor, words = _faults(rng, t)
+            true = sound * factor
+            # The housing conducts a little when damp, and can outdo the blocks when wet.
+            film = np.where(rain[k], rng.lognormal(5, 0.8, n), 8 * np.exp((damp[k] - 85) / 8))
+            surface = dirt * film[:, None] * rng.lognormal(0, 0.35, (n, 3))
+            # Stray capacitance turns the outer phases oppositely, by an angle set by spacing.
+            angle = rng.uniform(0.3, 4.7) * np.array([1, 0, -1]) + rng.normal(0, 0.2, 3)
+            angle = angle + rng.normal(0, angle_noise, (n, 1)) + rng.normal(0, angle_noise, (n, 3))
+            current = (true + surface + 1j * capacitive) * np.exp(-1j * np.radians(angle))
+            current *= rng.lognormal(0, gain_noise, (n, 3))
             columns = {
-                "resistive_current (uA)": np.minimum(resistive[p], abs(seen[p])).round(1),
-                "total_current (uA)": abs(seen[p]).round(1),
-                "ambient_temperature (°C)": ambient.round(),
-                "humidity (%)": rh.round(),
+                "resistive_current (uA)": (current.real + rng.normal(0, 1.5, (n, 3))).round(1),
+                "total_current (uA)": np.abs(current).round(),
+                AMBIENT: (air[k] + rng.normal(0, 1, n)).round(1),
+                HUMIDITY: np.clip(damp[k] + rng.normal(0, 3, n), 5, 100).round(),
             }
-            units.append(_rows("arrester", site, f"{site}-B{number:03d}", p, days, columns))
-            beyond = true[p, -1] - sound[p, -1] > ic[p, -1] * np.sin(np.radians(5))
-            plain = factor[p, -1] >= 2.5 and beyond and _evident(p, true, factor, ~rain, 500)
-            truth.append(_truth(units[-1], words[p], plain, not rain[-1]))
-    return _tables(rng, units, truth, ["ambient_temperature (°C)", "humidity (%)"])
+            tables.append(_table("arrester", f"S{s:02}", bay, time[k], columns))
+            clear = true[-1] - sound[-1] > capacitive[-1] * np.sin(np.radians(5))
+            dangerous = true[-1] > 500  # where utilities replace the unit
+            truth += _visit_truth(bay, sound, true, words, ~rain[k], clear, dangerous)
+    return _finish(rng, tables, truth, [AMBIENT, HUMIDITY])
 
 
 def stators(seed):
+    """On-line partial discharge of generators, with a coupler on each phase."""
     rng = np.random.default_rng([seed, 2])
-    typical = _between(rng, 30, 110)  # mV; hydrogen-cooled fleets are quiet, air-cooled are not
-    scatter, noise = rng.uniform(0.1, 0.25), rng.uniform(2, 10)  # discharge is a random process
-    idling, cooling = rng.uniform(0.02, 0.1), rng.uniform(18, 38)  # peaking duty; inlet in C
-    step = rng.choice([182.6, 365.25])
-    units, truth, left = [], [], 0
-    for number in range(rng.integers(60, 101)):
-        if left == 0:  # a plant has sister machines of one design
-            left, site, rounds = rng.integers(1, 7), f"P{number:03d}", _visits(rng, step)
-            rating, design = _between(rng, 20, 600), typical * _spread(rng, 0.65)
-            rise = rng.uniform(45, 75)  # K at full load, within class B
-        left -= 1
-        days = rounds[rng.integers(len(rounds)) if rng.random() < 0.2 else 0 :] + left / 24
-        n = len(days)
-        idle = rng.random(n) < idling
-        load = np.where(idle, rng.uniform(0.02, 0.2, n), rng.normal(0.85, 0.13, n).clip(0.45, 1))
-        hot = cooling + 5 * _season(days) + rise * (0.25 + 0.75 * load**2) + rng.normal(0, 3, n)
-        sound = design * _spread(rng, 0.5) * _spread(rng, 0.3, (3, 1))  # machine, phase
-        years = (days - days[0]) / 365
-        new = rng.uniform(0.3, 1.5) * (rng.random() < 0.2)  # resin cures and bars bed in
-        sound = sound * (1 + new * np.exp(-years / rng.uniform(0.4, 1.2)))
-        sound *= np.exp(rng.normal(0.01, 0.015) * years)  # ordinary ageing
-        # Voids close as the wall warms; bar forces grow with the square of the current.
-        thermal = rng.normal(-0.005, 0.005) + rng.normal(0, 0.0015, (3, 1))
-        sound *= np.exp(thermal * (hot - 80) + rng.uniform(0, 0.4) * (load**2 - 0.7))
-        sound *= _spread(rng, 0.1, n)  # terminal voltage, humidity and gas pressure of the day
-        factor, words = _faults(rng, days)
-        # A loose bar stops moving, and hides its discharge, as the current falls.
-        shown = np.minimum(1, (load / 0.7) ** 2) if rng.random() < 0.4 else 1
-        true, floor = sound * (1 + (factor - 1) * shown), noise * _spread(rng, 0.35)
-        seen = true * _spread(rng, scatter, (3, n))
-        seen = np.maximum(seen, floor * _spread(rng, 0.15, (3, n)))
-        true, sound = np.maximum(true, floor), np.maximum(sound, floor)
-        for p in range(3):
-            columns = {
-                "qm (mV)": seen[p].round().clip(1),
-                "load (MW)": (rating * load).round(1),
-                "winding_temperature (°C)": hot.round(),
-            }
-            units.append(_rows("stator", site, f"{site}-G{number:03d}", p, days, columns))
-            plain = true[p, -1] >= 2.5 * sound[p, -1] and _evident(p, true, factor, ~idle, 1000)
-            truth.append(_truth(units[-1], words[p], plain, not idle[-1]))
-    return _tables(rng, units, truth, ["load (MW)", "winding_temperature (°C)"])
+    typical, spread = _log_uniform(rng, 35, 130), rng.uniform(0.6, 1)  # voltage class, cooling
+    scatter, floor = rng.uniform(0.08, 0.22), rng.uniform(2, 10)  # discharge is stochastic
+    interval, flexible = rng.choice([91, 182, 365], p=[0.2, 0.55, 0.25]), rng.uniform(0.04, 0.2)
+    tables, truth, s = [], [], 0
+    for m in range(rng.integers(60, 101)):
+        if m == 0 or rng.random() < 0.35:  # the machines of a plant share a design
+            s, rating, design = s + 1, _log_uniform(rng, 20, 500), rng.normal(0, 0.7 * spread)
+        day, time = _visits(rng, interval)
+        n, bay = len(day), f"P{s:02}-G{m + 1:03}"
+        load = np.clip(rng.normal(rng.uniform(0.7, 0.95), flexible, n), 0.35, 1)
+        load = np.where(rng.random(n) < 0.05, rng.uniform(0.02, 0.2, n), load)  # spinning reserve
+        hot = 38 + rng.uniform(45, 70) * load**2 + 5 * _season(time) + rng.normal(0, 3, n)  # I²R
+        # Phases differ by their own voids and by the path from those to the coupler.
+        sound = typical * rng.lognormal(design, 0.7 * spread) * rng.lognormal(0, 0.3, 3)
+        years = (day - day[0])[:, None] / 365
+        sound = sound * np.exp(rng.normal(0.015, 0.02) * years)  # slow normal ageing
+        if rng.random() < 0.2:  # a new winding quietens as it cures and beds in
+            sound *= 1 + rng.uniform(0.3, 1.5) * np.exp(-years / rng.uniform(0.4, 1.2))
+        # Heat mostly closes voids; bar forces go as current squared; humid air calms surfaces.
+        warming = rng.normal(-0.005, 0.005) + rng.normal(0, 0.0015, 3)
+        force = load[:, None] ** 2
+        sound *= np.exp(warming * (hot[:, None] - 80) + rng.uniform(0, 0.4) * (force - 0.7))
+        sound *= rng.lognormal(0, 0.08, (n, 1))  # terminal voltage, humidity and gas pressure
+        factor, words = _faults(rng, day)
+        loose = rng.random() < 0.4  # loose bars discharge only when current shakes them
+        true = sound * (1 + (factor - 1) * (np.minimum(force / 0.6, 1) if loose else 1))
+        qm = true * rng.lognormal(0, scatter, (n, 3))
+        qm = np.hypot(qm, floor * rng.lognormal(0, 0.3) * rng.lognormal(0, 0.2, (n, 3)))
+        columns = {"qm (mV)": qm.round(), LOAD: (rating * load).round(1), WINDING: hot.round()}
+        tables.append(_table("stator", f"P{s:02}", bay, time, columns))
+        # Qm in mV depends on the machine and coupler, so no level is dangerous in itself.
+        truth += _visit_truth(bay, sound, true, words, load > 0.3, [True] * 3, [False] * 3)
+    return _finish(rng, tables, truth, [LOAD, WINDING])
 
 
-def _weather(rng, days, damp, rains, fogs):
-    """A site's humidity, surface wetness (0 to 1) and the deposit relative to its start."""
-    step, knots = days[1] - days[0], np.arange(days[0] - 2, days[-1] + 3, 2)
-    rh = damp + np.interp(days, knots, rng.normal(0, 8, len(knots)))  # passing air masses
-    rh += rng.uniform(10, 20) * np.cos(2 * np.pi * (days - 0.2))  # highest near dawn
-    rain, fog = np.zeros((2, len(days)))
-    for start in rng.uniform(days[0], days[-1], rng.poisson(rains * np.ptp(days))):
-        rain[(days >= start) & (days < start + _between(rng, 1, 16) / 24)] = _between(rng, 0.4, 6)
-    for dawn in np.unique(np.floor(days)) + 0.2:
-        if rng.random() < fogs:
-            fog[abs(days - dawn) < rng.uniform(1.5, 5) / 24] = 1
-    rh = np.maximum(rh.clip(15, 97), np.maximum(99.5 * fog, 96 * (rain > 0)))
-    rh = pd.Series(rh).ewm(halflife=0.3 / 24 / step).mean().to_numpy()
-    # Salts take up water from about 75 %; fog and rain wet through, over an hour or so.
-    wet = np.maximum(0.75 / (1 + np.exp((89 - rh) / 3.5)), np.maximum(fog, 0.85 * (rain > 0)))
-    wet = pd.Series(wet).ewm(halflife=0.6 / 24 / step).mean().to_numpy()
-    kept = np.exp(-np.cumsum(rain) * step * 24 / rng.uniform(25, 70))  # mm that wash off 63 %
-    deposit = kept * (1 + np.cumsum(rng.uniform(0.008, 0.03) * step / kept))
-    return rh, wet, 0.3 + 0.7 * deposit  # rain never reaches under the sheds
+def _weather(rng, day, damp, rain_gap, fog_gap):
+    """Humidity, surface wetness and soluble deposit (1 is usual) at one site."""
+    n, dt = len(day), day[1] - day[0]
+    knots = np.arange(np.floor(day[0]), day[-1] + 3, 1.5)  # air masses last a day or two
+    humidity = damp + np.interp(day, knots, rng.normal(0, 8, len(knots)))
+    humidity += rng.uniform(10, 18) * np.cos(2 * np.pi * (day - 0.2))  # highest before dawn
+    rain, span = np.zeros(n), day[-1] - day[0]
+    for start in rng.uniform(day[0], day[-1], rng.poisson(span / rain_gap)):
+        rain[(day > start) & (day < start + rng.uniform(0.05, 0.5))] = rng.lognormal(0.3, 0.9)
+    humidity[rain > 0] = rng.uniform(92, 99)
+    for night in np.floor(rng.uniform(day[0], day[-1], rng.poisson(span / fog_gap))):
+        humidity[np.abs(day - night - 0.22) < rng.uniform(0.08, 0.22)] = 100
+    humidity = np.clip(humidity, 12, 100)
+    # Salt takes up water above about 75 %; a film forms in an hour and dries in two.
+    target = np.where(rain > 0, 0.85, np.clip((humidity - 72) / 28, 0, 1) ** 2)
+    wet, deposit, w, d = np.empty(n), np.empty(n), 0, rng.uniform(0.6, 1.3)
+    settling = rng.uniform(0.005, 0.025)  # deposit builds over months; some 30 mm washes it
+    for i in range(n):
+        w += (target[i] - w) * (1 - np.exp(-24 * dt / (0.8 if target[i] > w else 1.6)))
+        d = 0.4 + (d + settling * dt - 0.4) * np.exp(-24 * dt * rain[i] / 30)  # ribs keep some
+        wet[i], deposit[i] = w, d
+    return humidity, wet, deposit
 
 
-def _leakage(dry, surface):
-    """Typical peak in mA: above a few mA the film dries in bands, and arcs bridge them."""
-    arcing = surface**2 / (surface**2 + 5**2)
-    pulse = surface * (1 + 1.5 * arcing)
-    return np.hypot(dry, pulse / (1 + pulse / 1200)), arcing  # the wet film limits the arc
+def _arcing(film, onset):
+    """The share of intervals with dry-band arcs, which need current enough to dry a band."""
+    return 0.7 * film**3 / (film**3 + onset**3)
 
 
 def monitors(seed):
+    """Leakage monitors on outdoor insulator strings, logging the peak of each interval."""
     rng = np.random.default_rng([seed, 3])
-    step = rng.choice([10, 15, 20, 30, 60]) / 1440
-    days = END + rng.integers(365) + np.arange(0, rng.uniform(30, 120), step)
-    n, towers = len(days), rng.random() < 0.5
-    climate = rng.uniform(55, 78), _between(rng, 0.03, 0.25), rng.uniform(0.02, 0.15)
-    typical = _between(rng, 0.7, 4)  # mA through a wetted string in light to medium pollution
-    noise, lost = rng.uniform(0.01, 0.06), rng.uniform(0.005, 0.06)
-    units, truth, groups = [], [], rng.integers(7, 14)
-    for number, count in enumerate(map(len, np.array_split(range(groups), rng.integers(1, 5)))):
-        site, (rh, wet, deposit) = f"L{number}", _weather(rng, days, *climate)
-        level, capacitive = typical * _spread(rng, 0.45), _between(rng, 0.15, 0.9)
-        wetting, strings = wet > 0.5, []
-        for tower in range(count):
-            factor, words = _faults(rng, days)  # local pollution, or lost water repellence
-            exposure = level * _spread(rng, 0.25)
-            nights = _spread(rng, 0.2, 122)[(days - days[0] + 0.5).astype(int)]  # wind and dew
-            switching = rng.random(n) < 0.08 * step  # a surge reaches the whole tower
+    step, days = rng.choice([10, 15, 20, 30, 60]), rng.integers(30, 121)
+    day = np.arange(-days, 0, step / 1440) - rng.integers(0, 300)
+    time, n = (END + pd.to_timedelta(day, "D")).round("min"), len(day)
+    towers, groups, sites = rng.random() < 0.5, rng.integers(7, 14), rng.integers(1, 4)
+    climate = rng.uniform(55, 78), _log_uniform(rng, 5, 35), _log_uniform(rng, 6, 40)
+    noise, loss = rng.uniform(0.03, 0.12), rng.uniform(0.002, 0.05)
+    tables, truth, recent = [], [], day > day[-1] - 14
+    for s in range(sites):
+        site, units = f"L{s + 1}", []
+        humidity, wet, deposit = _weather(rng, day, *climate)
+        wetted = wet > 0.5
+        events = wetted & recent
+        # Dry current is capacitive; wet current is set by the site's pollution and the material.
+        dry, level, onset = rng.uniform(0.15, 0.8), _log_uniform(rng, 0.6, 5), rng.uniform(5, 12)
+        for g in range(s, groups, sites):
+            bay, exposure = f"{site}-T{g + 1:02}", level * rng.lognormal(0, 0.25)
+            factor, words = _faults(rng, day)
             for p in range(3):
-                dry = capacitive * _spread(rng, 0.1)
-                surface = exposure * _spread(rng, 0.2) * nights * deposit
-                surface *= 0.004 + wet ** rng.uniform(1.5, 2.2)
-                true, arcing = _leakage(dry, surface * factor[p])
-                # Arcs are erratic, and a longer interval catches a larger one.
-                seen = true * np.exp((0.04 + 0.15 * wet + 0.45 * arcing) * rng.normal(0, 1, n))
-                seen = seen * (step * 72) ** (0.12 * arcing) + abs(rng.normal(0, noise, n))
-                spikes = (switching & (rng.random(n) < 0.7)) | (rng.random(n) < 0.03 * step)
-                seen += spikes * 20 * _spread(rng, 1, n)
-                heard = rng.random(n) > lost
-                if rng.random() < 0.2:  # a flat battery or a modem that is down for days
-                    heard &= abs(days - rng.choice(days)) > rng.uniform(0.2, 3)
-                humidity = (rh + rng.normal(0, 1.5) + rng.normal(0, 1, n)).clip(5, 100).round()
-                columns = {"peak (mA)": seen[heard].round(3), "humidity (%)": humidity[heard]}
-                rows = _rows("insulator", site, f"{site}-T{tower:02d}", p, days[heard], columns)
-                if not towers:
-                    rows |= {"asset": f"{site}-I{3 * tower + p:02d}", "bay": None, "phase": None}
-                sound = _leakage(dry, surface)[0]
-                strings.append((rows, words[p], factor[p] > 1, wetting & heard, true, sound))
-        peers = [true for _, fault, _, _, true, _ in strings if fault == "none"]
-        hours = 2 / 24 / step - 1e-6  # a real wetting is seen for two hours or more
-        for rows, fault, faulty, wetted, true, sound in strings:
-            since = wetted & (faulty | (fault == "none"))
-            recent = since & (days > days[-1] - 14)
-            usable, plain = recent.sum() >= hours, False
-            if fault != "none" and recent.any():
-                now = true[recent].mean()
-                exceeds = bool(peers) and now >= 2.5 * np.median([x[recent].mean() for x in peers])
-                evident = (wetted & ~faulty).sum() >= hours or exceeds or now >= 100
-                plain = now >= 2.5 * sound[recent].mean() and evident
-            units.append(rows)
-            truth.append(_truth(rows, fault, plain, usable))
-    return _tables(rng, units, truth)
+                asset = f"{bay}-{'ABC'[p]}" if towers else f"{site}-I{3 * g + p + 1:02}"
+                base = dry * rng.lognormal(0, 0.1)
+                clean = exposure * rng.lognormal(0, 0.2) * deposit ** rng.uniform(0.7, 1.2)
+                clean *= 0.004 + wet ** rng.uniform(1.2, 1.8)
+                film = clean * factor[:, p]
+                # Arcs bridge the dry band, so their peaks average four times the film's current.
+                sound, true = (
+                    np.hypot(base, f * (1 + 3 * _arcing(f, onset))) for f in (clean, film)
+                )
+                arcs = (rng.random(n) < _arcing(film, onset)) * rng.lognormal(0.92, 0.6, n)
+                nightly = rng.lognormal(0, 0.2, days + 2)[(day - day[0] + 0.5).astype(int)]  # wind
+                peak = np.hypot(base, film * (1 + arcs) * nightly * rng.lognormal(0, 0.15, n))
+                peak *= rng.lognormal(0, noise, n)
+                spikes = rng.integers(n, size=rng.poisson(days / 25))  # switching, in any weather
+                peak[spikes] += rng.lognormal(3, 1, len(spikes))
+                kept = rng.random(n) > loss
+                for start in rng.uniform(day[0], day[-1], rng.poisson(0.6)):  # radio outages
+                    kept &= (day < start) | (day > start + rng.uniform(0.1, 4))
+                rows = {"asset": asset, "time": time, "kind": "insulator", "site": site}
+                rows |= {"bay": bay, "phase": "ABC"[p]} if towers else {}
+                rows["peak (mA)"] = np.minimum(peak, 1000).round(3)  # the sensor's full scale
+                sensed = humidity + rng.normal(0, 1.5) + rng.normal(0, 1.2, n)
+                rows[HUMIDITY] = np.clip(sensed, 0, 100).round(1)
+                tables.append(pd.DataFrame(rows)[kept])
+                begun = factor[:, p] > 1
+                seen = events & kept & (begun | (words[p] == "none"))
+                history = (wetted & kept & ~begun).sum() * step >= 60  # an hour makes a wetting
+                units.append((asset, bay, words[p], sound, true, seen, history, int(kept.sum())))
+        for asset, bay, word, sound, true, seen, history, count in units:
+            state = "sound" if word == "none" else "mild"
+            if state == "mild" and seen.any():
+                now = true[seen].mean()
+                peers = [u for u in units if u[2] == "none" and (u[1] == bay or not towers)]
+                peers = [u[4][seen].mean() for u in peers]
+                stands_out = bool(peers) and now >= PLAIN * np.median(peers)
+                dangerous = true[seen].max() > 150  # arcs this strong lead to flashover
+                if now >= PLAIN * sound[seen].mean() and (history or stands_out or dangerous):
+                    state = "plain"
+            truth.append((asset, state, bool(seen.sum() * step >= 60), count, word))
+    return _finish(rng, tables, truth, [])

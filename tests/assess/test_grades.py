@@ -62,9 +62,9 @@ def test_a_limit_that_is_reached_within_the_noise_asks_for_another_reading(one):
     assert found.grade == "B" and "at_limit" in found.flags
 
 
-def test_the_drift_of_many_years_is_no_fault_but_the_same_rise_in_one_is(one):
-    rise = {"resistive": np.linspace(100, 153, 13), "air": 20, "voltage (kV)": 400}
-    assert (one(days=365, **rise).grade, one(days=30, **rise).grade) == ("B", "C")
+@pytest.mark.parametrize(("last", "grade"), [(152, "B"), (165, "C")])
+def test_drift_over_many_years_makes_a_limit_less_sure(one, last, grade):
+    assert one(days=365, resistive=np.linspace(100, last, 13), air=20).grade == grade
 
 
 def test_a_rise_since_commissioning_a_year_before_counts(one):

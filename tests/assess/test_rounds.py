@@ -40,8 +40,13 @@ def test_a_row_that_lacks_part_of_its_name_is_reported(table, head):
     assert "left out: line 6" in work.notes[-1]
 
 
+@pytest.mark.parametrize("names", [("1A", "2A"), ("1A", "1B"), ("3 V", "4 V")])
+def test_a_name_that_looks_like_a_current_is_a_name(rows, graded, names):
+    assert set(graded(*(rows(name, resistive=[100] * 3) for name in names))) == set(names)
+
+
 def test_the_spelling_of_a_substation_does_not_part_sisters(graded):
-    places = (("A", "Mühle", 20), ("B", "MÜHLE", 20), ("C", "Mu\u0308hle", 21.5))
+    places = (("A", "Mühle", 20), ("B", "MÜHLE.", 20), ("C", "Mu\u0308hle", 21.5))
     rows = "".join(f"{phase},{site},1,2024-01-15,{warm}\n" for phase, site, warm in places)
     assert graded(f"asset,site,bay,time,surface_temperature (°C)\n{rows}")["C"].grade == "D"
 

@@ -135,3 +135,16 @@ def test_a_one_point_calibration(cli, table, tmp_path, diagnosed, own):
     finding = diagnosed(table(own.columns("mV")), "--calibration", tmp_path / "cal.json")
     assert finding["values"]["qm"] * 1e12 == pytest.approx(own.qm() / 4, rel=1e-3)
     assert "calibration_one_point" in finding["flags"]
+
+
+@pytest.mark.parametrize("corner", ["", "mV"])
+@pytest.mark.parametrize("damage", ["#REF!", "#N/A", ""])
+def test_a_pattern_with_a_damaged_phase_label_is_not_read_from_zero(cli, tmp_path, corner, damage):
+    labels = [str(phase) for phase in range(-175, 180, 10)]
+    labels[7] = damage
+    counts = np.random.default_rng(0).poisson(3, (20, 36))
+    rows = [[corner, *labels], *([10 * n + 5, *row] for n, row in enumerate(counts))]
+    (path := tmp_path / "matrix.csv").write_text(
+        "".join(",".join(map(str, r)) + "\n" for r in rows)
+    )
+    assert cli("diagnose", "discharge", path, "--rows", "pattern").code == 1

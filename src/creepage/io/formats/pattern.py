@@ -41,8 +41,10 @@ def pattern_in(table: Table) -> Pattern | None:
         return None
     titles = [" ".join(row) for row in table.head]
     corner, top, table = _header(table, titles)
-    if top is None and any(_are_numbers(line, len(table.columns)) for line in titles):
-        # Its labels are damaged, and to go on without them could shift the phase.
+    rows = [*map(str.split, titles), [column.name or "" for column in table.columns]]
+    rows.append([str(column.cells[0].as_py()) for column in table.columns])
+    if top is None and any(_are_damaged_labels(row, len(table.columns)) for row in rows):
+        # To go on without them could shift the phase.
         return None
     first, *others = table.columns
     try:
@@ -135,8 +137,10 @@ def _header(table: Table, titles: list[str]) -> tuple[str, _Axis | None, Table]:
     return _corner(cells[0]), axis, table.rows(slice(1, None))
 
 
-def _are_numbers(line: str, columns: int) -> bool:
-    return sum(bool(re.fullmatch(_NUMBER, word)) for word in line.split()) > columns / 2
+def _are_damaged_labels(cells: list[str], columns: int) -> bool:
+    """True for a row of numbers that rise or fall nearly throughout, as counts do not."""
+    numbers = [float(c.replace(",", ".")) for c in cells if re.fullmatch(f"-?{_NUMBER}", c)]
+    return bool(abs(np.sign(np.diff(numbers)).sum()) > 0.6 * columns)
 
 
 def _corner(text: str) -> str:

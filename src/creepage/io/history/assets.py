@@ -155,7 +155,8 @@ def _spelt_alike(field: str, texts: list[str], table: Table) -> list[str]:
     texts = ["" if text.lower() in MISSING else text for text in texts]
     if field == "site":
         first: dict[str, str] = {}
-        return [first.setdefault(unicodedata.normalize("NFKC", t).casefold(), t) for t in texts]
+        keys = (unicodedata.normalize("NFKC", text).casefold().rstrip(".,;") for text in texts)
+        return list(map(first.setdefault, keys, texts, strict=True))
     if field == "phase":
         return [phase_of(text) or text.upper() for text in texts]
     return [text.upper() if field == "bay" else text.lower() for text in texts]

@@ -39,7 +39,7 @@ class Columns:
 
     def find(self, *names: str, unitless: bool = False) -> Column | None:
         for name in names:
-            if found := [c for c in self.named(key_of(name)) if not (unitless and c.unit)]:
+            if found := [c for c in self.named(key_of(name)) if not (unitless and _measures(c))]:
                 self.used.add(found[0])
                 return self.table.only(found)
         return None
@@ -152,3 +152,8 @@ def shared_with_conditions(rules: HistoryRules) -> dict[str, str]:
     """The column keys that name both a condition and a quantity, each with that quantity."""
     claimed = {key_of(n): name for name, q in rules.quantities.items() for n in q.columns}
     return {key: claimed[key] for key in claimed.keys() & condition_keys(rules)}
+
+
+def _measures(column: Column) -> bool:
+    """It has a unit, other than a lone letter: `3A` is the name of a bay and its phase."""
+    return bool(column.unit) and not re.fullmatch("[A-Za-z]", column.unit or "")
