@@ -4,7 +4,7 @@ An event's peak is the capacitive current and, at right angles to it, pollution 
 make one event a poor witness, so each is pooled with those before it, and the wetter count more.
 """
 
-from functools import cached_property
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from creepage.assess.history.rise import PRIOR_READINGS, beyond_noise
 from creepage.assess.history.rows import DAY_S, Rows, Runs, Values, pick, runs_of
 from creepage.core.profile import HistoryRules
 
-_POOLED = 16
-"""The most events that make one level: some weeks of damp weather."""
+_POOLED = (1, 2, 3, 5, 8, 12, 16)
+"""The events that make one level: up to some weeks of damp weather."""
 _TELLING = 0.05
 """An event of less weight was too dry to show anything."""
 _DRIFT = 0.9
@@ -49,10 +49,9 @@ class Pooled:
         self.rows = np.flatnonzero((wetness**2 >= _TELLING) & ~np.isnan(logs))
         self.runs = Runs(series.runs.asset[self.rows], series.runs.count)
 
-    @cached_property
-    def pools(self) -> list[tuple[Rows, Level]]:
-        """For runs of one event, then two: the last event of each, and its level."""
-        rows, runs, found = self.rows, self.runs, []
+    def _pools(self, *lengths: int) -> Iterator[Level]:
+        """The level of the runs of so many events that end at each telling one."""
+        rows, runs = self.rows, self.runs
         logs, weight = self.logs[rows], self.wetness[rows] ** 2
         # The noise of a soaking event is the profile's, or up to twice that if its steps show it.
         inner = (runs.position > 0) & (runs.remaining > 0)
@@ -61,42 +60,44 @@ class Pooled:
         shown = np.clip(shown, self.spread, 2 * self.spread)
         trust = runs.total(inner) / (runs.total(inner) + PRIOR_READINGS)
         noise = (trust * shown**2 + (1 - trust) * self.spread**2)[runs.asset]
-        last, sums = np.arange(len(rows)), np.zeros((3, len(rows)))
         terms = weight * [np.ones(len(rows)), logs, np.log(self.wetness[rows])]
-        for earlier in range(_POOLED):
-            last = last[runs.position[last] >= earlier]
-            sums[:, last] += terms[:, last - earlier]
-            weights, (mean, wetness) = sums[0, last], sums[1:, last] / sums[0, last]
-            run = Level(mean, noise[last] / weights, wetness, rows[last - earlier])
-            found.append((rows[last], run))
-        return found
+        sums = terms.copy()
+        for lag in range(max(lengths)):
+            if lag:
+                ends = sums[:, lag:]
+                np.add(ends, terms[:, :-lag], out=ends, where=runs.position[lag:] >= lag)
+            if lag + 1 in lengths:
+                first = rows[np.arange(len(rows)) - np.minimum(runs.position, lag)]
+                yield Level(sums[1] / sums[0], noise / sums[0], sums[2] / sums[0], first)
 
     def best_before(self, significance: float) -> Level:
         """The lowest level that it had surely sustained."""
-        mean, variance, wetness = np.full((3, len(self.logs)), np.nan)
-        for last, run in self.pools:
-            mean[last], variance[last], wetness[last] = run[:3]
+        mean, variance, wetness = found = np.full((3, len(self.logs)), np.nan)
+        found[:, self.rows] = next(self._pools(max(_POOLED)))[:3]
         variance += (_DRIFT * self.spread) ** 2
         unsure = np.sqrt(variance + (_STEEPNESS * wetness) ** 2)
         best = self.series.runs.peak_before(-mean - significance * unsure)
         return Level(pick(mean, best), pick(variance, best), pick(wetness, best), best)
 
-    def over(self, level: Level, significance: float) -> tuple[Values, Values, Rows]:
-        """At each event, for the run since washing that stands out most.
+    def over(self, level: Level, significance: float, lesser: float) -> Values:
+        """For each event, of the runs since washing that end at it.
 
-        Gives its sure rise, its seen rise, and the event that it was compared with.
+        The rows are the sure rise, the rise that is sure by the `lesser` significance, and for the
+        run that stands out most its seen rise and the event that it was compared with.
         """
-        against, (sure, seen) = np.full(len(self.logs), -1), np.full((2, len(self.logs)), np.nan)
-        for last, (mean, variance, wetness, first) in self.pools:
-            rise, then = mean - level.mean[first], level.row[first]
-            days = (self.series.seconds[last] - self.series.seconds[then]) / DAY_S
-            variance = variance + np.interp(days, _DEPOSIT_DAYS, (0, self.spread**2))
+        seconds, own = self.series.seconds, np.full((4, len(self.rows)), np.nan)
+        for mean, variance, wetness, first in self._pools(*_POOLED):
+            rise = np.where(self.series.unwashed[first], mean - level.mean[first], np.nan)
+            days = (seconds[self.rows] - seconds[then := level.row[first]]) / DAY_S
+            variance = variance + level.variance[first]
+            variance += np.interp(days, _DEPOSIT_DAYS, (0, self.spread**2))
             variance += (_STEEPNESS * np.fmax(wetness - level.wetness[first], 0)) ** 2
-            counts = beyond_noise(rise, level.variance[first] + variance, significance)
-            more = ~(counts <= sure[last]) & ~np.isnan(counts) & self.series.unwashed[first]
-            at = last[more]
-            sure[at], seen[at], against[at] = counts[more], rise[more], then[more]
-        return sure, seen, against
+            sure = beyond_noise(rise, variance, significance)
+            np.copyto(own[2:], [rise, then], where=~(sure <= own[0]) & ~np.isnan(sure))
+            own[:2] = np.fmax(own[:2], [sure, beyond_noise(rise, variance, lesser)])
+        found = np.full((4, len(self.logs)), np.nan)
+        found[:, self.rows] = own
+        return found
 
 
 def at_full_wetting(series: Series, rules: HistoryRules, sign: Values) -> tuple[Pooled, Level]:

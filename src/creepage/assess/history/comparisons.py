@@ -205,24 +205,19 @@ def _with_own_past(rules: HistoryRules, peers: Peers, series: Series, check: Che
 def _with_earlier_events(rules: HistoryRules, series: Series, check: Check) -> Compared:
     """The same for a monitor, whose whole change is seen both with and without its hygrometer."""
     runs, sign, significance = series.runs, -1 if check.falling else 1, rules.significance
-    rows, age_s = (
-        np.arange(len(series.rows)),
-        series.seconds[runs.last[runs.asset]] - series.seconds,
-    )
-    signs = np.where(
-        (age_s > _LATE * check.days * DAY_S) & (check.compare == "earlier"), np.nan, sign
-    )
+    rows, last_s = np.arange(len(series.rows)), series.seconds[runs.last[runs.asset]]
+    days = _LATE * check.days if check.compare == "earlier" else np.inf
+    signs = np.where(last_s - series.seconds > days * DAY_S, np.nan, sign)
     own = buildup.beside_peers(series, rules, signs * series.over_peers)
     ways = (
         buildup.at_full_wetting(series, rules, signs),
         buildup.as_read(series, rules, signs),
         (own, own.best_before(significance)),
     )
-    found = np.array([each.over(level, significance) for each, level in ways])
-    sure, likely = (
-        found[:, 0],
-        [each.over(level, _SUSPECT * significance)[0] for each, level in ways],
+    found = np.array(
+        [way.over(level, significance, _SUSPECT * significance) for way, level in ways]
     )
+    sure, likely = found[:, 0], found[:, 1]
     at = [runs.latest(~np.isnan(each)) for each in sure]
     # No weather is known to have answered a rise that was seen without the hygrometer.
     at[1] = runs.peak(np.where(series.standing | (rows == at[1][runs.asset]), likely[1], np.nan))
@@ -231,7 +226,7 @@ def _with_earlier_events(rules: HistoryRules, series: Series, check: Check) -> C
         "recent_event": runs.highest(np.where(series.standing, np.fmax.reduce(sure), np.nan)),
     }
     way = np.nan_to_num([*map(pick, sure, at, strict=True)], nan=-1).argmax(axis=0)
-    deciding, (measure, seen, against) = np.choose(way, at), found[way[runs.asset], :, rows].T
+    deciding, (measure, _, seen, against) = np.choose(way, at), found[way[runs.asset], :, rows].T
     return Compared(
         measure=np.exp(sign * measure),
         at=deciding,
@@ -273,36 +268,39 @@ def _with_peers(rules: HistoryRules, peers: Peers, series: Series, check: Check)
         median[rows] = lowest[rows] = middle - scale
         together[rows] = count >= _LEAST_LIKE_UNITS
 
-    significance = rules.significance
+    significances = rules.significance, _SUSPECT * rules.significance
 
-    def counted(rise: Values, variance: Values, significance: float) -> Values:
+    def counted(rise: Values, variance: Values) -> Values:
+        """A row for how much of a rise is sure, and one for how much is suspect."""
         if not series.by_event:
-            return beyond_noise(rise, variance, significance)
+            return np.array([beyond_noise(rise, variance, each) for each in significances])
         pooled = buildup.beside_peers(series, rules, np.where(together, rise, np.nan))
         level = buildup.Level(np.zeros(len(rise)), variance, rise * np.nan, np.arange(len(rise)))
-        return pooled.over(level, significance)[0]
+        return pooled.over(level, *significances)[:2]
 
-    over_lowest = counted(low - lowest, 1.5 * variance, significance)
+    over_median, over_lowest = (
+        counted(low - median, variance),
+        counted(low - lowest, 1.5 * variance),
+    )
     # Two high phases are as far from the lowest as two sound ones from a weak sensor. So two thirds
     # of that distance count, up to the alarm's limit, and none if the lowest is only noise.
     most = abs(np.log(check.limits.get(rules.alarm_grade, check.healthy)))
-    two_high = np.minimum(over_lowest * 2 / 3, most) * (
-        visits.count(series.values <= series.floor) == 0
-    )
-    sure = np.maximum(counted(low - median, variance, significance), two_high)
+    quiet = visits.count(series.values <= series.floor) > 0
+    two_high = np.minimum(over_lowest[0] * 2 / 3, most) * ~quiet
+    sure = np.maximum(over_median[0], two_high)
     # Like units may be less alike than they seem.
     sure[apart] = np.minimum(sure[apart], most)
     sure = _through_wet(series, np.where(together, sure, np.nan), np.zeros(len(sure), dtype=bool))
     at = runs.latest(~np.isnan(sure))
-    likely = np.where(peers.in_trio[asset], logs, low)
     of_two = (sure == two_high) & (two_high > 0)
     seen = logs - np.where(of_two, lowest, median)
-    suspicions = {
-        "above_peers": counted(likely - median, variance, _SUSPECT * significance),
-        "coupling": beyond_noise(high - visits.median(low), variance, significance)
-        * (peers.in_trio[asset] & bool(quantity.coupling_deg)),
-        "uneven_bay": counted(logs - lowest, 1.5 * variance, _SUSPECT * significance),
-    }
+    suspicions = {"above_peers": over_median[1]}
+    if quantity.coupling_deg:
+        # Doubt about coupling softens a grade, but earns no A.
+        in_trio, over_lowest = peers.in_trio[asset], counted(logs - lowest, 1.5 * variance)
+        suspicions["above_peers"] = counted(np.where(in_trio, logs, low) - median, variance)[1]
+        suspicions["coupling"] = counted(high - visits.median(low), variance)[0] * in_trio
+    suspicions["uneven_bay"] = over_lowest[1]
     return Compared(
         measure=np.exp(sign * sure),
         at=at,

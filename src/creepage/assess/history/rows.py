@@ -66,10 +66,9 @@ class Runs:
         return np.where(self.position > 0, np.roll(peaks, 1), -1)
 
     def highest_so_far(self, values: Values) -> Values:
-        """Ranks keep it exact, where an offset for each run would round the values."""
-        levels, ranks = np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)
-        offset = self.asset * len(levels)
-        found: Values = levels[np.maximum.accumulate(ranks + offset) - offset]
+        """Complex numbers are ordered by their real part first, which keeps the assets apart."""
+        pairs = np.column_stack([self.asset, np.fmax(values, -np.inf)]).view(np.complex128)
+        found = np.maximum.accumulate(pairs[:, 0]).imag
         return np.where(found > -np.inf, found, np.nan)
 
     def total(self, values: NDArray) -> Values:
