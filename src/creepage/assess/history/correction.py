@@ -161,9 +161,9 @@ class Series:
         return np.asarray(np.nansum([np.zeros(self.runs.count), *spans], axis=0))
 
     def change(self, to: Rows, since: Rows) -> Change:
-        expected, random, systematic, hidden = np.zeros((4, len(to)))
-        years = np.minimum(np.abs(self.seconds[to] - self.seconds[since]) / _YEAR_S, _SETTLED_YEARS)
-        hidden += (self.quantity.drift * years) ** 2
+        expected, random, systematic = np.zeros((3, len(to)))
+        elapsed_s = self.seconds[to] - self.seconds[since]
+        hidden = (self.quantity.drift * np.minimum(abs(elapsed_s) / _YEAR_S, _SETTLED_YEARS)) ** 2
         leverage = self.leverage[self.runs.asset[to]] ** 2
         for influence in self.influences:
             condition, effect = influence.condition, influence.effect
@@ -182,9 +182,10 @@ class Series:
                     (hidden, condition.day, DAY_S),
                 ):
                     if swing and (period_s > DAY_S or self.monitored.any()):
-                        apart_s = self.seconds[to] - self.seconds[since]
-                        apart_s *= period_s > DAY_S or self.monitored[self.runs.asset[to]]
-                        turn = (apart_s % period_s).astype(np.float32) * (np.pi / period_s)
+                        counts = period_s > DAY_S or self.monitored[self.runs.asset[to]]
+                        turn = (elapsed_s * counts % period_s).astype(np.float32) * (
+                            np.pi / period_s
+                        )
                         variance += size * (swing * np.sin(turn)) ** 2
         if self.stated is not None:
             own = self.stated[to] - self.stated[since]

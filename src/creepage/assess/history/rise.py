@@ -132,10 +132,11 @@ def rise_over_best(
 def _carry_on(runs: Runs, dry: Mask, seen: Values, sure: Values) -> None:
     """Damage does not heal: a rise that was sure stays sure for as long as it is still seen."""
     rows = np.flatnonzero(dry & (runs.total(sure > 0) > 0)[runs.asset] & ~np.isnan(sure))
-    position = Runs(runs.asset[rows], runs.count).position
-    for turn in range(1, position.max(initial=0) + 1):
-        at = np.flatnonzero(position == turn)
-        sure[rows[at]] = np.maximum(sure[rows[at]], np.minimum(sure[rows[at - 1]], seen[rows[at]]))
+    own = Runs(runs.asset[rows], runs.count)
+    for turn in range(1, own.size.max(initial=0)):
+        at = own.start[own.size > turn] + turn
+        now, before = rows[at], rows[at - 1]
+        sure[now] = np.maximum(sure[now], np.minimum(sure[before], seen[now]))
 
 
 def _scales(series: Series, rows: Rows, runs: Runs, steps: _Step, far: _Step) -> Values:

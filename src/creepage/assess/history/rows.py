@@ -31,6 +31,12 @@ class Runs:
         """How many come after it."""
         return np.repeat(self.last, self.size) - np.arange(len(self.asset))
 
+    def ends(self, first: int, last: int) -> Rows:
+        """So many of each asset's first and last rows; one may be named twice."""
+        steps = np.arange(-last, first)
+        rows = np.where(steps < 0, self.last[:, None] + 1, self.start[:, None]) + steps
+        return rows[(rows >= self.start[:, None]) & (rows <= self.last[:, None])]
+
     def latest(self, mask: Mask) -> Rows:
         rows = np.flatnonzero(mask)
         found = pick(rows, np.searchsorted(rows, self.last, "right") - 1, -1)
@@ -81,8 +87,10 @@ class Runs:
 
     def median(self, values: Values, most: int | None = None) -> Values:
         """Of all its rows, or of the first `most`."""
-        rows = slice(None) if most is None else self.position < most
-        return medians(self.asset[rows], self.position[rows], values[rows], self.count)
+        if most is None:
+            return medians(self.asset, self.position, values, self.count)
+        asset = self.asset[rows := self.ends(most, 0)]
+        return medians(asset, rows - self.start[asset], values[rows], self.count)
 
 
 def medians(groups: NDArray, slots: NDArray, values: Values, count: int = 0) -> Values:

@@ -52,7 +52,7 @@ def summarise(history: History, rules: HistoryRules, horizon_s: int) -> History:
     period = np.cumsum(changes(eras.asset, _periods(history.seconds // DAY_S, eras))) - 1
     kept = deciding_rows(history, rules, period)
     recent = SURGE_WINDOW if (by_event := monitored(history, rules)) else RECENT
-    dry = ~is_wet(history, rules)
+    dry, choices = ~is_wet(history, rules), {}
     for name, values in history.values.items():
         if name in rules.quantities:
             faults = set_aside(history, rules, name)
@@ -62,12 +62,17 @@ def summarise(history: History, rules: HistoryRules, horizon_s: int) -> History:
                 _keep_last(kept, eras, fault)
             rows = np.flatnonzero(usable)
             own = Runs(eras.asset[rows], eras.count)
-            kept[rows[(own.position < _OPENING) | (own.remaining < recent)]] = True
-            for some in () if name in by_event else (rows, rows[dry[rows]]):
-                kept[some[np.roll(changes(period[some]), -1)]] = True
+            kept[rows[own.ends(_OPENING, recent)]] = True
+            if name not in by_event:
+                # Most quantities are read on the same rows.
+                choices[usable.tobytes()] = rows
         elif name in (FAILED, CONFLICTING):
             _keep_last(kept, eras, values > 0)
-    return history.take(with_event_ends(history, rules, kept | (eras.remaining < RECENT)))
+    for rows in choices.values():
+        for some in (rows, rows[dry[rows]]):
+            kept[some[np.roll(changes(period[some]), -1)]] = True
+    kept[eras.ends(0, RECENT)] = True
+    return history.take(with_event_ends(history, rules, kept))
 
 
 def outline(history: History, rules: HistoryRules) -> History:
