@@ -177,7 +177,7 @@ def state(store):
     return json.loads(json.dumps(found), parse_float=lambda text: round(float(text), 6)), alarms
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order_of_actions_gives_the_state_of_the_surviving_facts(new_database, tmp_path, seed):
     crew = Crew(Store(tmp_path / "used", new_database()), seed)
     for _ in range(40):

@@ -20,7 +20,9 @@ def submit(place, button, **fields):
 
 
 def sign_in(page, name):
-    submit(page, "Sign in", Name=name, Password="a long password")
+    # Otherwise the next page may still be arriving when it is read.
+    with page.expect_navigation():
+        submit(page, "Sign in", Name=name, Password="a long password")
 
 
 @pytest.mark.parametrize("real", [False, True])
