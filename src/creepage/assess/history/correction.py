@@ -115,13 +115,13 @@ class Series:
     """What a wet surface adds to the variance of its ratio to a peer."""
     rain: Mask
     humidity: Values
-    """Of each event."""
+    """Of each event. This and the next three are empty unless it is judged by event."""
     dry: Values
     """What the surface of a monitor passes when dry."""
     unwashed: Mask
     """Of each event: true since the last washing."""
     standing: Mask
-    """The last reading, or the events that nothing has answered."""
+    """The events that nothing has answered."""
     noise: Values
     """By asset: the standard deviation of one reading's logarithm, before its past is seen."""
     coupling: Values
@@ -243,8 +243,8 @@ def series_of(history: History, rules: HistoryRules, around: Surroundings, name:
 
     seconds, visits = history.seconds[rows], around.visits.take(rows)
     own = read[rows] - offset[runs.asset]
-    standing = unwashed = runs.remaining == 0
-    values = humidity = dry = np.maximum(own, floor or -np.inf)
+    values = np.maximum(own, floor or -np.inf)
+    (humidity, dry), (standing, unwashed) = np.zeros((2, 0)), np.zeros((2, 0), bool)
     wet, (wet_variance, passing) = np.zeros(len(rows), bool), np.zeros((2, len(rows)))
     if quantity.wet == "misleads":
         unknown = np.isnan(history.column(HUMIDITY)[rows]) & np.isnan(history.column(RAIN)[rows])

@@ -48,7 +48,7 @@ def coupling_of(
     uneven = np.abs(read[trios] @ [1, -2, 1]) / np.maximum(read[trios].mean(axis=1), 1e-30)
     # The reading that is being judged must not move what it is judged by.
     usable = (bays.position < 5) & ((bays.remaining > 0) | (bays.position == 0))
-    evenest = -bays.highest(np.where(usable, -uneven, np.nan))
+    evenest = bays.lowest(np.where(usable, uneven, np.nan))
     usable &= uneven <= evenest[bays.asset] + 2 * quantity.spread
     counts = bays.total(usable)[bays.size > 0]
     means = np.transpose(

@@ -17,7 +17,7 @@ class Runs:
 
     def __init__(self, asset: NDArray, count: int) -> None:
         self.asset, self.count = asset, count
-        edges = np.searchsorted(asset, np.arange(count + 1, dtype=asset.dtype))
+        edges = np.searchsorted(asset, np.arange(count + 1))
         self.start, self.size = edges[:-1], np.diff(edges)
         self.last = np.where(self.size > 0, self.start + self.size - 1, -1)
 

@@ -30,8 +30,8 @@ def wash_days(graded: Graded) -> dict[int, str]:
         due_days[result.floor < rules.alarm_grade.rank] = np.inf
         found = np.fmin(found, last_s + due_days * DAY_S)
         if check.compare == "value" and Grade.D in check.limits:
-            wetness = wetting.tally(graded.summary, series.name, wetting.WETNESS)[series.rows]
-            damp = ~(wetness < rules.wet_percent / 100) & (series.read > 0)
+            damp = wetting.is_damp(graded.summary, rules, series.name, series.rows)
+            damp &= series.read > 0
             runs = Runs(series.runs.asset[damp], series.runs.count)
             known = (runs.size > 0) & (result.measure > 0)
             stop, logs = runs.last[known], np.log(series.read[damp])

@@ -121,6 +121,11 @@ def event_ends(history: History, name: str) -> Rows:
     return rows[_events(history, rows).last]
 
 
+def is_damp(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
+    """True for each event that is not known to have been dry."""
+    return ~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)
+
+
 def deciding_rows(history: History, rules: HistoryRules, period: Rows) -> Mask:
     """The ends of the last, the worst and the wettest event of each period, and of recent ones."""
     kept = np.zeros(len(period), dtype=bool)
@@ -130,7 +135,7 @@ def deciding_rows(history: History, rules: HistoryRules, period: Rows) -> Mask:
         runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
         recent = seconds[runs.last[runs.asset]] - seconds <= _KEPT_DAYS * DAY_S
         kept[ends[recent]] = kept[ends[periods.last]] = True
-        damp = ends[~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)]
+        damp = ends[is_damp(history, rules, name, ends)]
         kept[damp[Runs(history.asset[damp], runs.count).position < _FIRST_EVENTS]] = True
         for what in (SUSTAINED, WETNESS, SURGING):
             best = periods.peak(tally(history, name, what)[ends])
@@ -174,7 +179,7 @@ def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows)
 def has_been_wet(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
     """By asset: an event since washing, and within `history_days`, was not known to be dry."""
     runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
-    damp = ~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)
+    damp = is_damp(history, rules, name, ends)
     since_s = np.fmax(
         last_event(history, "washed"), pick(seconds, runs.last) - rules.history_days * DAY_S
     )
