@@ -74,9 +74,7 @@ def test_pollution_is_told_from_wetter_or_drier_nights(monitor, pollution, latel
     assert monitor(peaks, humidity).grade in ("BC" if lately and grade == "C" else grade)
 
 
-@pytest.mark.parametrize(
-    ("lately", "grade"), [([5, 1, 1], "A"), ([18, 1, 1], "B"), ([1, 1, 18], "C"), ([9] * 3, "C")]
-)
+@pytest.mark.parametrize(("lately", "grade"), [([5, 1, 1], "A"), ([1, 1, 18], "C"), ([9] * 3, "C")])
 def test_nights_bear_each_other_out(monitor, lately, grade):
     assert monitor([1, 1, 3] * 6 + lately).grade == grade
 

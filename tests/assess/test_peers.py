@@ -48,8 +48,9 @@ def test_a_fault_from_the_start_is_found_on_any_phase(bay, degrees, faulty, visi
     own = np.full((3, visits), 100) * np.where(np.c_[:3] == faulty, 2.6, 1)
     grades = bay("resistive", coupled(own, degrees), total=1200)
     assert grades[faulty] >= "C"
-    # At the very limit of coupling, the first phase reads highest and may be watched.
-    allowed = {"A" if visits > 1 else "-"} | ({"B"} if (degrees, faulty) == (5, 2) else set())
+    # At either end of coupling, a fault on one outer phase reads much like a fault on the other.
+    ambiguous = (degrees, faulty) in ((0, 0), (5, 2))
+    allowed = {"A" if visits > 1 else "-"} | ({"B"} if ambiguous else set())
     assert set(grades[:faulty] + grades[faulty + 1 :]) <= allowed
 
 
@@ -84,14 +85,20 @@ def test_two_arresters_that_were_high_from_the_start_earn_no_a(bay, sound):
     assert grades[sound] == "A"
 
 
-@pytest.mark.parametrize(("unit", "grades"), [("mV", "BBB"), ("pC", "AAA")])
-def test_a_machine_that_is_high_on_every_phase_is_watched(bay, unit, grades):
-    assert bay(f"qm ({unit})", [[1500] * 3] * 3, kind="stator") == grades
+@pytest.mark.parametrize(
+    ("qm", "unit", "grades"), [(900, "mV", "BBB"), (1600, "mV", "CCC"), (1600, "pC", "AAA")]
+)
+def test_a_machine_that_is_high_on_every_phase_earns_no_a(bay, qm, unit, grades):
+    assert bay(f"qm ({unit})", [[qm] * 3] * 3, kind="stator") == grades
 
 
 def test_a_faint_machine_that_triples_earns_no_a_and_no_alarm(bay):
     assert bay("qm", [[6, 6, 7, 6, 18]] * 3, kind="stator") == "BBB"
     assert bay("qm", [[2, 3, 2, 4, 9]] * 3, kind="stator") == "AAA"
+
+
+def test_a_rise_to_over_ten_times_does_not_set_the_first_reading_aside(bay):
+    assert min(bay("qm", [[30, 400, 400]] * 3, kind="stator")) >= "D"
 
 
 def test_a_fault_shows_on_a_cold_day_without_any_temperature(bay):

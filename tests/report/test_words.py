@@ -146,7 +146,7 @@ def test_an_asset_is_told_in_the_users_header_with_each_comparison_once(machine)
 def test_an_asset_stands_beside_its_phases_its_last_year_and_its_events(machine):
     numbers = {name: number.value for name, number in machine["G1-W"].numbers.items()}
     assert numbers["Against a year before"] == pytest.approx(2)
-    assert numbers["Against peers"] == pytest.approx(400 / 90, rel=0.02)
+    assert numbers["Against peers"] == pytest.approx(400 / 100)
     assert machine["G1-V"].numbers["Against peers"].value == pytest.approx(80 / 250)
     plot, table = machine["G1-W"].evidence()
     assert plot.marks == (("Inspected: B", np.datetime64("2023-07-01")),)

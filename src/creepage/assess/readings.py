@@ -50,11 +50,11 @@ def assess_readings(
         graded = grade_summary(summary, rules, forecast)
         return graded, _assessments(graded, profile, learned)
     remedy = "Correct those dates or the clock, and read it again."
-    doubts = tuple(
+    doubts = [
         Doubt(asset, flag, text + _BOTH_WAYS, True, remedy)
         for error, (flag, text) in _CLOCK.items()
         for asset in np.unique(summary.asset[errors == error]).tolist()
-    )
+    ]
     # Moved rows may pass the calendar, and must not be doubted for that again.
     moved = summarise(
         in_order(as_latest(summary, errors), rules), rules, np.iinfo(np.int64).max // 2

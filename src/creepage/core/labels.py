@@ -93,9 +93,7 @@ _PEAK_CLASS = re.compile(r"peaks_(?:from_)?(\d+)(?:_to_(\d+))?_ma")
 _PERCENTAGES = ("_share", "_modulation", "thd", "reference_voltage_ratio")
 
 FLAGS = {
-    "above_peers": "higher than its peers",
     "above_whole": "part above the total",
-    "at_limit": "at a limit",
     "audible_band": "audible band only",
     "phase_order": "phases out of order",
     "awaiting_persistence": "no alarm yet",
@@ -111,7 +109,6 @@ FLAGS = {
     "conflicting": "rows disagree",
     "constant": "never varies",
     "count_mismatch": "more samples than stated",
-    "coupling": "hidden by coupling",
     "coupling_unsure": "coupling uncertain",
     "dark_end": "no light from the far end",
     "deaf_stretch": "deaf stretch of fibre",
@@ -136,7 +133,6 @@ FLAGS = {
     "missing": "quantity missing",
     "more_sources": "more sources than examined",
     "near_end": "near an end of the fibre",
-    "near_limit": "near a limit",
     "negative_resistive": "negative resistive current",
     "no_ac_voltage": "no AC voltage",
     "no_beat": "no beat signal",
@@ -145,7 +141,6 @@ FLAGS = {
     "no_time": "rows without a time",
     "noisy_place": "noisy place on the fibre",
     "one_voltage": "one voltage for three phases",
-    "passing": "may be a shower",
     "phase_implausible": "implausible phase angle",
     "phase_lines": "lines at fixed phases",
     "phase_too_fast": "optical phase too fast",
@@ -176,7 +171,7 @@ FLAGS = {
     "truncated": "file cut short",
     "uncompensated": "supply harmonic included",
     "uncorrected": "not corrected for conditions",
-    "uneven_bay": "phases disagree",
+    "unconfirmed": "rise not confirmed",
     "unsteady": "unsteady current",
     "untested_format": "untested file format",
     "wet": "read when wet",

@@ -112,6 +112,8 @@ class Quantity(Section):
     """The relative scatter between readings that is assumed until a unit's own is known."""
     drift: NotNegative = 0
     """The standard deviation of the share by which a sound unit changes in a year."""
+    wander: NotNegative = 0
+    """The standard deviation of the logarithm by which sound peers move together, unexplained."""
     least_scale: Positive | None = None
     """The noise floor, in whichever of `units` is read. Lower values count as this."""
     spread: Positive = 0.15

@@ -52,7 +52,7 @@ class Trends:
         if rows.start == rows.stop:
             return found
         # A monitor is judged by the wetting event that stands, not by last night's.
-        standing = self.results[name][0].compared.at[asset] if series.by_event else -1
+        standing = self.results[name][0].compared.at[asset] if bool(series.events) else -1
         row = standing if standing >= 0 else rows.stop - 1
         last = float(series.read[row])
         found[_LAST] = Number(self._shown(name)(last), last, name)
@@ -120,7 +120,7 @@ class Trends:
     def _year_before(self, rows: slice, name: str) -> int | None:
         """Its dry reading of the same season. Wetting events differ too much to have one."""
         series = self.results[name][0].series
-        if series.by_event or series.wet[rows.stop - 1]:
+        if bool(series.events) or series.wet[rows.stop - 1]:
             return None
         off_s = np.abs(series.seconds[rows] - (series.seconds[rows.stop - 1] - _YEAR_S))
         nearest = int(np.where(series.wet[rows], _YEAR_S, off_s).argmin())
@@ -209,7 +209,7 @@ class Trends:
                 levels += [(f"Limit for {g}", limit * factor) for g, limit in check.limits.items()]
             elif check.compare == "baseline":
                 # Drawn against the readings as they were read, so with their coupling.
-                baseline = result.compared.own[asset] / result.compared.seen[asset]
+                baseline = max(series.values[at], series.floor / 2) / result.compared.seen[asset]
                 offset = (series.read[at] - series.values[at]) * bool(series.quantity.coupling_deg)
                 levels += [("Baseline", baseline + offset)]
                 levels += [

@@ -79,7 +79,7 @@ def symptoms_of(graded: Graded, asset: int) -> tuple[dict[str, float], dict[str,
         if not isnan(score := float(result.current[asset])):
             checks[name] = round(score, 6)
             measures[name] = round(float(result.measure[asset]) * (-1) ** result.check.falling, 6)
-        if "dirty" in result.suspected and result.suspected["dirty"][asset]:
+        if "dirty" in result.suspicions and not isnan(result.suspicions["dirty"][asset]):
             checks["dirty_surface"] = 0.0
     return checks, measures
 

@@ -19,7 +19,6 @@ def coupling_of(
     read: Values,
     level: Values,
     whole: Values,
-    floor: float,
 ) -> tuple[Values, Values, Values]:
     """By asset: what coupling adds, and how much lower and higher its own current may then be.
 
@@ -33,6 +32,7 @@ def coupling_of(
         medians(peers.group, peers.slot, np.where(some, level, np.nan))[peers.group]
         for some in (True, peers.order == 1)
     )
+    floor = (quantity.least_scale or 0) * quantity.si_unit().factor
     guessed = np.maximum(np.fmin(usual, middle), floor)
     whole = np.where(np.isnan(whole), guessed / _USUAL_SHARE, whole)
     # Alone, a unit cannot show its coupling, except by reading lower than any sound unit does.

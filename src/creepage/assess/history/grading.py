@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from creepage.assess.history import wetting
 from creepage.assess.history.comparisons import Compared, compare
-from creepage.assess.history.correction import Series, Surroundings, series_of, with_corrected
-from creepage.assess.history.peers import Peers
-from creepage.assess.history.rows import DAY_S, Mask, Rows, Runs, Values, pick
+from creepage.assess.history.peers import Peers, Visits
+from creepage.assess.history.rows import DAY_S, Mask, Rows, Runs, Values, indices, pick
 from creepage.assess.history.screening import Doubt, doubt_channel, doubt_rows
+from creepage.assess.history.series import Series, series_of
 from creepage.assess.history.trend import coming_rise, in_alarm, past_score
 from creepage.assess.scores import (
     BORDERS,
@@ -48,8 +48,10 @@ class Result:
     streak: NDArray[np.intp]
     """Readings in a row at the alarm's level."""
     alarm: Mask
-    suspected: dict[str, Mask]
-    """By flag: the check would be at B or worse if the suspicion were true."""
+    unsettled: Mask
+    """The alarm is on, or a suspicion withholds A."""
+    suspicions: dict[str, Values]
+    """By flag: a poor measure that the readings suggest, where the check proves none; else NaN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Graded:
     alarm: Mask
     missing: Mask
     """A row for each list of expected checks: none of them could be made."""
-    remarks: tuple[Doubt, ...]
+    remarks: list[Doubt]
 
     @cached_property
     def last_row(self) -> Rows:
@@ -94,30 +96,30 @@ class Graded:
 
 
 def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend") -> Graded:
-    summary = replace(summary, values=with_corrected(summary, rules))
-    around, count = Surroundings.of(summary, rules), len(summary.assets)
+    values, peers, count = dict(summary.values), Peers.of(summary), len(summary.assets)
+    for name, quantity in rules.quantities.items():
+        if quantity.corrects and name in values:
+            # Where only the corrected value is given, it stands in for the reading.
+            raw = summary.column(quantity.corrects)
+            values[quantity.corrects] = np.where(np.isnan(raw), values[name], raw)
+    summary = replace(summary, values=values)
     checks = {
         name: check
         for name, check in rules.checks.items()
-        if {check.quantity, check.share_of or check.quantity} <= summary.values.keys()
+        if {check.quantity, check.share_of or check.quantity} <= values.keys()
         and (check.compare != "value" or _in_first_unit(summary, rules, check.quantity))
     }
+    visits = Visits.by_day(peers, summary.asset, summary.seconds // DAY_S)
     names = dict.fromkeys(check.quantity for check in checks.values())
-    series = {name: series_of(summary, rules, around, name) for name in names}
-    results = {}
-    for name, check in checks.items():
-        compared = compare(summary, rules, around.peers, series[check.quantity], check)
-        results[name] = _result(summary, rules, series[check.quantity], check, compared)
+    series = {name: series_of(summary, rules, peers, visits, name) for name in names}
+    results = {n: _result(summary, rules, peers, series[c.quantity], c) for n, c in checks.items()}
 
-    history, current, coming = (
-        _overall(results, n, count) for n in ("history", "current", "forecast")
-    )
+    past, now, coming = (_overall(results, n, count) for n in ("history", "current", "forecast"))
     if forecast == "mean":
-        coming = (np.where(np.isnan(history), current, history) + current) / 2
+        coming = (np.where(np.isnan(past), now, past) + now) / 2
     floor, alarm = np.zeros(count, dtype=np.intp), np.zeros(count, dtype=bool)
     for result in results.values():
-        unsettled = np.any([result.alarm, *result.suspected.values()], axis=0)
-        floor = np.max([floor, result.floor, unsettled * Grade.B.rank], axis=0)
+        floor = np.max([floor, result.floor, result.unsettled * Grade.B.rank], axis=0)
         alarm |= result.alarm
     missing = np.ones((len(rules.expected), count), dtype=bool)
     for lacking, expected in zip(missing, rules.expected, strict=True):
@@ -126,23 +128,10 @@ def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend"
     remarks = [*doubt_rows(summary), *(Doubt(n.asset, n.flag, n.text) for n in summary.notes)]
     regular = sum(each.runs.size * (not each.quantity.occasional) for each in series.values())
     for name, each in series.items():
-        own = [result for result in results.values() if result.series is each]
-        if any(result.check.group for result in own):
+        if scored := [r for r in results.values() if r.series is each and r.check.group]:
             remarks += doubt_channel(summary, rules, name, each.faults)
-            remarks += _unjudged(summary, rules, each, own, regular)
-    return Graded(
-        summary,
-        rules,
-        around.peers,
-        results,
-        history,
-        current,
-        coming,
-        floor,
-        alarm,
-        missing,
-        tuple(remarks),
-    )
+            remarks += _unjudged(summary, rules, each, scored, regular)
+    return Graded(summary, rules, peers, results, past, now, coming, floor, alarm, missing, remarks)
 
 
 def _in_first_unit(summary: History, rules: HistoryRules, name: str) -> bool:
@@ -152,65 +141,44 @@ def _in_first_unit(summary: History, rules: HistoryRules, name: str) -> bool:
 
 
 def _result(
-    summary: History, rules: HistoryRules, series: Series, check: Check, compared: Compared
+    summary: History, rules: HistoryRules, peers: Peers, series: Series, check: Check
 ) -> Result:
+    compared, suspicions = compare(summary, rules, peers, series, check)
     at, measure, sign = compared.at, compared.measure, -1 if check.falling else 1
-    count, now = series.runs.count, pick(measure, at)
-    last_s = pick(summary.seconds, Runs(summary.asset, count).last)
+    asset, now = series.runs.asset, pick(measure, at)
+    floor = limit_reached(check, now)
     # A poor reading stands until another is taken; a good one lapses.
-    lapsed = last_s - pick(series.seconds, at) > rules.stale_days * DAY_S
-    floor, current = limit_reached(check, now), score_check(check, now)
-    now[lapsed & (floor == 0) & (current > BORDERS[Grade.B])] = np.nan
-    if series.by_event:
+    lapsed = _before_last_s(summary, series, at) > rules.stale_days * DAY_S
+    now[lapsed & (floor == 0) & (score_check(check, now) > BORDERS[Grade.B])] = np.nan
+    if series.events:
         # The event that stands speaks for the days since.
-        asset = series.runs.asset
         measure = np.where(np.arange(len(asset)) > at[asset], now[asset], measure)
 
-    rows = np.flatnonzero(~np.isnan(measure) & ~np.isnan(now)[series.runs.asset])
-    history = np.where(~np.isnan(now) & (series.runs.size > 1), 1.0, np.nan)
     # Most assets have never left the healthy range, and have no trend or alarm to look for.
     moved = series.runs.total(sign * measure > sign * check.healthy) > 0
-    rows = rows[moved[series.runs.asset[rows]]]
-    runs, seconds, measure = (
-        Runs(series.runs.asset[rows], count),
-        series.seconds[rows],
-        measure[rows],
-    )
-    scores = score_check(check, measure)
+    rows, runs = series.runs.where(~np.isnan(measure) & (moved & ~np.isnan(now))[asset])
+    seconds, measure = series.seconds[rows], measure[rows]
+    scores, current = score_check(check, measure), score_check(check, now)
+    history = np.where(~np.isnan(now) & (series.runs.size > 1), 1.0, np.nan)
     history[moved] = past_score(runs, seconds, scores, rules.history_days)[moved]
     coming = now + sign * coming_rise(runs, seconds, sign * measure, rules.forecast_days)
     high = np.maximum(limit_reached(check, measure), grade_rank(scores)) >= rules.alarm_grade.rank
     alarm = in_alarm(runs, high, scores >= rules.clear_score, rules.persistence)
     streak = pick(runs.streak(high), runs.last, 0)
-    if series.by_event:
+    if series.events:
         # A monitor's sustained peak has persisted already.
         readings = wetting.tally(summary, series.name, wetting.READINGS)[series.rows]
         alarm |= (streak > 0) & (pick(readings, at) >= rules.persistence)
-    current = score_check(check, now)
-    # A milder score is averaged with the others, and could still end as A.
-    poor = (current < SOUND) | (floor > 0)
-    suspected = {}
-    for flag, possible in compared.suspicions.items():
-        suspected[flag] = ~poor & (
-            (score_check(check, possible) <= BORDERS[Grade.B])
-            | (limit_reached(check, possible) > 0)
-        )
-        poor = poor | suspected[flag]
-    forecast = score_check(check, coming)
-    return Result(
-        check,
-        series,
-        compared,
-        now,
-        coming,
-        history,
-        current,
-        forecast,
-        floor,
-        streak,
-        alarm,
-        suspected,
-    )
+
+    # A ratio is suspect from halfway to C, and a value from its first limit.
+    least = Grade.B if check.compare == "value" else rules.alarm_grade
+    unsettled, told = alarm.copy(), (current < SOUND) | (floor > 0)
+    for flag, size in suspicions.items():
+        poor = (score_check(check, size) <= SOUND) | (limit_reached(check, size) >= least.rank)
+        suspicions[flag] = np.where(poor & ~told, size, np.nan)
+        unsettled, told = unsettled | poor, told | poor
+    both = now, coming, history, current, score_check(check, coming)
+    return Result(check, series, compared, *both, floor, streak, alarm, unsettled, suspicions)
 
 
 def _overall(results: Mapping[str, Result], node: str, count: int) -> Values:
@@ -225,32 +193,30 @@ def _unjudged(
     summary: History,
     rules: HistoryRules,
     series: Series,
-    results: list[Result],
+    scored: list[Result],
     regular: NDArray | int,
 ) -> Iterator[Doubt]:
     """A reading that was taken, but could not show that all is well."""
     runs, its = series.runs, f"Its {summary.label(series.name, rules.kind)}"
-    last_s = pick(series.seconds, runs.last)
-    recent = pick(summary.seconds, Runs(summary.asset, runs.count).last) - last_s
-    read = recent <= rules.stale_days * DAY_S
+    read = _before_last_s(summary, series, runs.last) <= rules.stale_days * DAY_S
     # One outage test takes nothing from years of readings in service.
     read &= (regular == 0) | (not series.quantity.occasional)
-    if past := [r for r in results if r.check.group and r.check.compare in ("baseline", "earlier")]:
-        for asset in _where(read & np.all([r.compared.at < 0 for r in past], axis=0)):
-            text = f"{its} has no baseline yet: that takes an earlier usable reading of the unit."
-            remedy = "Read it again, or add its commissioning values to the table."
+    if past := [r.compared.at < 0 for r in scored if r.check.compare in ("baseline", "earlier")]:
+        text = f"{its} has no baseline yet: that takes an earlier usable reading of the unit."
+        remedy = "Read it again, or add its commissioning values to the table."
+        for asset in indices(read & np.all(past, axis=0)):
             yield Doubt(asset, "no_baseline", text, True, remedy)
-    dry_lately = last_s - pick(series.seconds, runs.latest(~series.wet)) < DAY_S
-    for asset in _where(pick(series.rain, runs.last, False) & ~dry_lately):
+    for asset in indices(pick(series.rain, runs.last, False) & ~series.dry_lately):
         text = "It was last read in the rain, which hides its state."
         yield Doubt(asset, "wet", text, True, "Read it again in dry weather.")
-    if series.by_event:
-        shown = wetting.has_been_wet(summary, rules, series.name, series.rows)
-        for asset in _where(read & ~shown):
+    if events := series.events:
+        shown = events.damp & events.unwashed & (series.age_s <= rules.history_days * DAY_S)
+        for asset in indices(read & (runs.total(shown) == 0)):
             text = f"{its} has not been read in damp weather, and a dry surface hides its dirt."
             yield Doubt(asset, "dry", text, True, "Read it in damp weather.")
 
 
-def _where(mask: Mask) -> list[int]:
-    found: list[int] = np.flatnonzero(mask).tolist()
-    return found
+def _before_last_s(summary: History, series: Series, at: Rows) -> Values:
+    """By asset: how long a reading of the series came before the asset's last row."""
+    last = Runs(summary.asset, len(summary.assets)).last
+    return pick(summary.seconds, last) - pick(series.seconds, at)

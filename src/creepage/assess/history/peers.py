@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.assess.history.rows import DAY_S, Mask, Rows, Values, medians, runs_of
+from creepage.assess.history.rows import Mask, Rows, Values, medians, runs_of
 from creepage.core.history import History
 
 _LEAST_PEERS, _MOST_PEERS = 6, 16
 """Enough for a steady median, and few enough to grade again at each reading."""
+_UNSHARED_IN_BAY, _UNSHARED_APART = 0.25, 0.5
 _PHASE_SETS = ("A B C", "R Y B", "L1 L2 L3", "U V W", "R S T", "R W B", "1 2 3", "X Y Z")
 
 
@@ -50,6 +51,10 @@ class Peers:
     """0, 1 or 2 for the first, the middle and the third phase; -1 where it is not known."""
     in_trio: Mask
     """Its bay has one unit on each of the three phases."""
+    placed: Mask
+    """It names its bay or its site."""
+    unshared: Values
+    """The share of the conditions' effect that it does not have in common with its peers."""
 
     @classmethod
     def of(cls, history: History) -> Self:
@@ -63,7 +68,9 @@ class Peers:
             for slot, member in enumerate(members):
                 rows[member] = (number, slot, bool(bays[member]), orders[slot], is_trio)
         group, slots, in_bay, order, in_trio = np.array(rows, np.intp).reshape(-1, 5).T.copy()
-        return cls(group, slots, in_bay > 0, order, in_trio > 0)
+        placed = np.array([*map(any, places)], bool)
+        unshared = np.where(in_bay, _UNSHARED_IN_BAY, _UNSHARED_APART)
+        return cls(group, slots, in_bay > 0, order, in_trio > 0, placed, unshared)
 
 
 @lru_cache(maxsize=256)
@@ -77,28 +84,26 @@ def _arranged(phases: tuple[str, ...], in_bay: bool) -> tuple[list[int], bool]:
     return ([0, 1, 2], True) if max(orders) < 0 else (orders, sorted(orders) == [0, 1, 2])
 
 
-class Visits:
+class Visits(NamedTuple):
     """Rows that count as read together: at most one from each asset of a group."""
 
-    def __init__(self, peers: Peers, asset: NDArray, key: NDArray) -> None:
-        key = key - key.min(initial=0)
-        keys = peers.group[asset] * (key.max(initial=0) + 1) + key
-        self.number, self.slot = np.unique(keys, return_inverse=True)[1], peers.slot[asset]
+    number: Rows
+    slot: Rows
 
     @classmethod
-    def by_day(cls, peers: Peers, asset: NDArray, days: NDArray, apart: Mask | int = 0) -> Self:
+    def by_day(cls, peers: Peers, asset: NDArray, days: NDArray) -> Visits:
         """The last readings of a day go together, then those before, however far the walk was."""
         turn = runs_of(asset, days).remaining
-        return cls(peers, asset, (days * (turn.max(initial=0) + 1) + turn) * 2 + apart)
+        keys = (days - days.min(initial=0)) * (turn.max(initial=0) + 1) + turn
+        return cls(peers.group[asset], peers.slot[asset]).apart(keys)
 
-    @classmethod
-    def of(cls, peers: Peers, history: History, apart: Mask | int = 0) -> Self:
-        return cls.by_day(peers, history.asset, history.seconds // DAY_S, apart)
+    def apart(self, keys: NDArray) -> Visits:
+        """Rows whose keys differ were not read together."""
+        keys = self.number * (keys.max(initial=0) + 1) + keys
+        return Visits(np.unique(keys, return_inverse=True)[1], self.slot)
 
-    def take(self, rows: NDArray) -> Self:
-        part = object.__new__(type(self))
-        part.number, part.slot = self.number[rows], self.slot[rows]
-        return part
+    def take(self, rows: NDArray) -> Visits:
+        return Visits(self.number[rows], self.slot[rows])
 
     def median(self, values: Values) -> Values:
         return medians(self.number, self.slot, values)[self.number]
@@ -108,5 +113,5 @@ class Visits:
         np.minimum.at(found, self.number, np.where(np.isnan(values), np.inf, values))
         return found[self.number]
 
-    def count(self, mask: Mask) -> Values:
+    def total(self, mask: Mask) -> Values:
         return np.bincount(self.number, mask)[self.number].astype(np.float64)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from creepage.assess.history import wetting
-from creepage.assess.history.correction import Series
 from creepage.assess.history.grading import Graded, Result
-from creepage.assess.history.rows import DAY_S, Mask, Rows, pick
+from creepage.assess.history.rows import DAY_S, Mask, Rows, indices, pick
+from creepage.assess.history.series import Series
 from creepage.assess.scores import BORDERS
 from creepage.core.finding import Comparison
 from creepage.core.grade import Grade
@@ -22,16 +22,16 @@ Format = Callable[[float], str]
 
 _UNSETTLED, _COURSE, _NORMAL = 0.19, 0.18, 0.001
 """These weights only order the reasons: each is just under that of a B."""
+_RATIO_OF = {
+    "baseline": " its baseline",
+    "earlier": " its earlier level",
+    "peers": " its peers' level",
+}
 _SUSPICIONS = {
-    "wet": "was last read in the wet, at {} its baseline. Only a dry reading can show its state",
-    "passing": "rose within days to {} its baseline, as in rain. Record the weather, or wait",
-    "dirty": "rose {} as much as its peers' when they were last wet, as on a dirty surface",
-    "lone_first": "is {} its first reading, which no other bears out. Correct that if it is wrong",
-    "at_limit": "is {} its baseline. Noise or the conditions may explain that, so read it again",
-    "above_peers": "is about {} that of its peers, which is rare in a sound unit",
-    "near_limit": "is about {} after correction, though coupling or the conditions may play a part",
-    "coupling": "may be {} the other phases': coupling hides which outer phase is the high one",
-    "uneven_bay": "is {} that of the lowest phase. Two phases are high, or that one reads low",
+    "wet": "was last read in the wet, at {}. Only a dry reading can show its state",
+    "dirty": "stood out from its peers when they were last wet, at {}, as on a dirty surface",
+    "lone_first": "is {}, if its first reading is right. No other bears that out, so check it",
+    "unconfirmed": "may be {}. Noise, coupling or the weather could explain that, so read it again",
     "recent_event": "reached {} lately, though later wettings have shown less",
     "spike": "reached {} in a lone spike, as from lightning or switching. Check the insulator",
 }
@@ -76,7 +76,7 @@ def _check(
     graded: Graded, result: Result, assets: Rows, source: str
 ) -> Iterator[tuple[int, Reason]]:
     check, series, shown = result.check, result.series, measure_format(graded, result)
-    subject = capital("sustained " * series.by_event + _label(graded, series.name))
+    subject = capital("sustained " * bool(series.events) + _label(graded, series.name))
     cited = [f"healthy {'from' if check.falling else 'up to'} {shown(check.healthy)}"] * len(Grade)
     rule = [f"The healthy range ends at {shown(check.healthy)} ({source})."] * len(Grade)
     for grade, limit in check.limits.items():
@@ -84,7 +84,7 @@ def _check(
         rule[grade.rank] = f"That reaches the limit for {grade}, {shown(limit)} ({source})."
     at, reached = result.compared.at[assets], [None, *list(Grade)[1:]]
     current = (series.rows[at] == graded.last_row[assets]) | (not graded.summary.dated)
-    current &= not series.by_event
+    current &= not series.events
     weights = np.maximum(np.maximum(1 - result.current, 0.2 * result.floor), _NORMAL)
     flag = "surging" * (check.compare == "surging")
     for asset, day, value, against, certain, lasting, floor, weight in zip(
@@ -114,12 +114,12 @@ def _check(
 
 def _values(graded: Graded, result: Result, assets: Rows) -> list[str]:
     """As read, and as it counts where that differs."""
-    value, floor = value_format(graded, result), result.series.floor
-    read, own = result.series.read[result.compared.at[assets]], result.compared.own[assets]
+    value = value_format(graded, result)
+    series, at = result.series, result.compared.at[assets]
+    read, own = series.read[at], series.values[at]
     texts = list(map(value, read.tolist()))
-    for i in _where(np.abs(own - read) > 0.02 * np.abs(read)):
-        floored = own[i] <= floor
-        texts[i] += ", under the noise floor" if floored else f" ({value(own[i])} without coupling)"
+    for i in indices(np.abs(own - read) > 0.02 * np.abs(read)):
+        texts[i] += f" ({value(own[i])} without coupling)"
     return texts
 
 
@@ -140,17 +140,16 @@ def _against(graded: Graded, result: Result, assets: Rows) -> list[str]:
         }.get(check.compare, ("", " more than before"))
         return [f"{before}{size}{after}" for size in sizes] if after else [""] * len(assets)
     alone = "{0} its baseline of {1} from {2}"
-    if series.by_event:
+    if series.events:
         alone = "lately {0} its level of {2}"
     elif check.compare == "earlier":
         alone = "{0} its level of {1} on {2}"
-    beside = "lately " * series.by_event + "{0} its level of {2} relative to its peers"
+    beside = "lately " * bool(series.events) + "{0} its level of {2} relative to its peers"
     forms = [beside if each else alone for each in compared.beside_peers[assets].tolist()]
-    baselines = (compared.own / compared.seen)[assets]
-    for i in _where(
-        (np.abs(baselines / (series.floor or np.inf) - 1) < 1e-6) & ~compared.beside_peers[assets]
-    ):
-        forms[i] = "{0} the noise floor" * bool(compared.seen[assets[i]] > 1)
+    values = np.maximum(pick(series.values, compared.at), series.floor / 2)
+    baselines = (values / compared.seen)[assets]
+    for i in indices((baselines < 1.001 * series.floor / 2) & ~compared.beside_peers[assets]):
+        forms[i] = "{0} the least that counts" if compared.seen[assets[i]] > 1 else "within noise"
     levels = map(value_format(graded, result), baselines.tolist())
     days = _days(series, compared.against[assets])
     return list(map(str.format, forms, sizes, levels, days, strict=True))
@@ -161,7 +160,7 @@ def _certain(graded: Graded, result: Result, assets: Rows) -> list[str]:
     check, shown, texts = result.check, measure_format(graded, result), [""] * len(assets)
     seen, sure = result.compared.seen[assets], result.measure[assets]
     bound = "at most" if check.falling else "at least"
-    for i in _where(abs(seen - 1) > np.maximum(abs(sure - 1) + 0.02, abs(check.healthy - 1))):
+    for i in indices(abs(seen - 1) > np.maximum(abs(sure - 1) + 0.02, abs(check.healthy - 1))):
         texts[i] = "within what noise and the conditions can cause"
         if abs(sure[i] - 1) >= 0.01:
             texts[i] = f"{bound} {shown(sure[i])}, allowing for noise and the conditions"
@@ -176,7 +175,7 @@ def _lasting(result: Result, assets: Rows, current: Mask) -> list[str]:
         since = np.arange(len(excess)) > series.runs.latest(excess <= 0)[series.runs.asset]
         first = series.runs.first(since & (excess > 0))
         poor_s = (pick(series.seconds, result.compared.at) - pick(series.seconds, first))[assets]
-        for i in _where(poor & (poor_s >= 2 * DAY_S)):
+        for i in indices(poor & (poor_s >= 2 * DAY_S)):
             texts[i] = f"{'low' if check.falling else 'high'} for about {_span(poor_s[i])}"
     return texts
 
@@ -184,7 +183,7 @@ def _lasting(result: Result, assets: Rows, current: Mask) -> list[str]:
 def _days(series: Series, rows: Rows) -> list[str]:
     """Empty where a row is -1."""
     seconds, texts = series.seconds[rows], np.full(len(rows), "", object)
-    days = wetting.event_days(seconds) if series.by_event else seconds // DAY_S
+    days = wetting.event_days(seconds) if bool(series.events) else seconds // DAY_S
     distinct, places = np.unique(days[rows >= 0].astype("datetime64[D]"), return_inverse=True)
     texts[rows >= 0] = distinct.astype(str).astype(object)[places]
     return list(texts)
@@ -201,19 +200,15 @@ def _course(graded: Graded, result: Result, source: str) -> Iterator[tuple[int, 
     """Suspicions, the count towards an alarm and the trend of one check."""
     rules, shown = graded.rules, measure_format(graded, result)
     label, level = _label(graded, result.series.name), f"at {rules.alarm_grade} or worse"
-    for flag, suspected in result.suspected.items():
-        for asset in _where(suspected & (graded.floor <= Grade.B.rank)):
-            size = shown(result.compared.suspicions[flag][asset])
-            ratio = flag == "recent_event" and result.check.compare != "value"
-            text = _SUSPICIONS[flag].format(size + " its baseline" * ratio)
-            basis = f"It is B at best ({source})."
-            yield asset, Reason(f"Its {label} {text}.", flag, _UNSETTLED, basis)
+    of = "" if result.series.quantity.difference else _RATIO_OF.get(result.check.compare, "")
+    for flag, sizes in result.suspicions.items():
+        for asset in indices(~np.isnan(sizes) & (graded.floor <= Grade.B.rank)):
+            text = f"Its {label} {_SUSPICIONS[flag].format(shown(sizes[asset]) + of)}."
+            yield asset, Reason(text, flag, _UNSETTLED, f"It is B at best ({source}).")
     text = f"Its readings raise an alarm once {rules.persistence} in a row are {level}."
-    for asset in _where((result.streak > 0) & ~graded.alarm):
+    for asset in indices((result.streak > 0) & ~graded.alarm):
         yield asset, Reason(text, "awaiting_persistence")
-    of = {"baseline": " its baseline", "peers": " that of its peers"}.get(result.check.compare, "")
-    of *= not result.series.quantity.difference
-    for asset in _where((result.forecast < result.current - 0.05) & bool(result.check.group)):
+    for asset in indices((result.forecast < result.current - 0.05) & bool(result.check.group)):
         now, coming = shown(result.measure.item(asset)), shown(result.coming.item(asset))
         text = f"If the trend goes on, its {label} goes from {now} to {coming}{of}."
         weight = _COURSE * (result.forecast.item(asset) <= BORDERS[Grade.B])
@@ -223,14 +218,14 @@ def _course(graded: Graded, result: Result, source: str) -> Iterator[tuple[int, 
 def _whole(graded: Graded) -> Iterator[tuple[int, Reason]]:
     rules = graded.rules
     alarms = [(_label(graded, r.series.name), r.alarm) for r in graded.results.values()]
-    for asset in _where(graded.alarm):
+    for asset in indices(graded.alarm):
         alarmed = {label: None for label, alarm in alarms if alarm[asset]}
         text = (
             f"Its {' and '.join(alarmed)} stayed at {rules.alarm_grade} or worse and raised the "
             f"alarm. It gets no A until {rules.persistence} readings in a row are healthy again."
         )
         yield asset, Reason(text, "", _UNSETTLED)
-    for asset in _where((graded.history <= BORDERS[Grade.B]) & (graded.history < graded.current)):
+    for asset in indices((graded.history <= BORDERS[Grade.B]) & (graded.history < graded.current)):
         text = "Its earlier readings were worse than its last one."
         yield asset, Reason(text, "", _COURSE)
     for names, lacking in zip(graded.rules.expected, graded.missing, strict=True):
@@ -238,10 +233,10 @@ def _whole(graded: Graded) -> Iterator[tuple[int, Reason]]:
         reason = Reason(
             f"Its {quantity} could not be judged, which makes the grade less certain.", "missing"
         )
-        for asset in _where(lacking & ~np.isnan(graded.current)):
+        for asset in indices(lacking & ~np.isnan(graded.current)):
             yield asset, reason
     for result in graded.results.values():
-        if result.series.by_event and result.check.compare == "value":
+        if result.series.events and result.check.compare == "value":
             yield from _surges(graded, result)
 
 
@@ -251,7 +246,7 @@ def _surges(graded: Graded, result: Result) -> Iterator[tuple[int, Reason]]:
     wetness, *counts = (
         wetting.tally(graded.summary, series.name, str(c)) for c in (wetting.WETNESS, *classes)
     )
-    for asset in _where(result.floor > 0):
+    for asset in indices(result.floor > 0):
         row = series.rows[result.compared.at[asset]]
         surges = [
             f"{n[row]:,.0f} from {c:g} {unit}"
@@ -296,8 +291,3 @@ def value_format(graded: Graded, result: Result) -> Format:
 
 def _label(graded: Graded, name: str) -> str:
     return graded.summary.label(name, graded.rules.kind)
-
-
-def _where(mask: Mask) -> list[int]:
-    assets: list[int] = np.flatnonzero(mask).tolist()
-    return assets

@@ -10,6 +10,9 @@ Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
 DAY_S = 86_400
+YEAR_S = 365.25 * DAY_S
+OPENING = 3
+"""The fewest first readings whose median survives one bad reading."""
 
 
 class Runs:
@@ -30,6 +33,11 @@ class Runs:
     def remaining(self) -> Rows:
         """How many come after it."""
         return np.repeat(self.last, self.size) - np.arange(len(self.asset))
+
+    def where(self, mask: Mask) -> tuple[Rows, Runs]:
+        """Those rows, and their runs."""
+        rows = np.flatnonzero(mask)
+        return rows, Runs(self.asset[rows], self.count)
 
     def ends(self, first: int, last: int) -> Rows:
         """So many of each asset's first and last rows; one may be named twice."""
@@ -66,11 +74,6 @@ class Runs:
         """The last row that has the highest value."""
         return self.latest(values == self.highest(values)[self.asset])
 
-    def peak_before(self, values: Values) -> Rows:
-        """For each row, the earlier row of its asset that has the highest value, or -1."""
-        peaks = self.so_far(values == self.highest_so_far(values))
-        return np.where(self.position > 0, np.roll(peaks, 1), -1)
-
     def highest_so_far(self, values: Values) -> Values:
         """Complex numbers are ordered by their real part first, which keeps the assets apart."""
         pairs = np.column_stack([self.asset, np.fmax(values, -np.inf)]).view(np.complex128)
@@ -81,8 +84,8 @@ class Runs:
         return self._reduced(np.add, values, 0)
 
     def _reduced(self, how: np.ufunc, values: NDArray, empty: float) -> Values:
-        found = np.full(self.count, empty, np.float64)
-        found[self.size > 0] = how.reduceat(values, self.start[self.size > 0])
+        found = np.full((*values.shape[:-1], self.count), empty, np.float64)
+        found[..., self.size > 0] = how.reduceat(values, self.start[self.size > 0], axis=-1)
         return found
 
     def median(self, values: Values, most: int | None = None) -> Values:
@@ -127,6 +130,13 @@ def runs_of(*keys: NDArray) -> Runs:
     return Runs(np.cumsum(starts) - 1, int(starts.sum()))
 
 
+def indices(mask: Mask) -> list[int]:
+    found: list[int] = np.flatnonzero(mask).tolist()
+    return found
+
+
 def pick(values: NDArray, rows: Rows, default: float = np.nan) -> NDArray:
     """`values[rows]`, with `default` where a row is -1."""
-    return np.where(rows >= 0, values[rows] if len(values) else default, default)
+    if not values.shape[-1]:
+        return np.full((*values.shape[:-1], *rows.shape), default)
+    return np.where(rows >= 0, values[..., rows], default)

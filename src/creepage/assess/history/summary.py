@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from creepage.assess.history.rows import DAY_S, Mask, Runs, changes, pick, runs_of
+from creepage.assess.history.rows import DAY_S, OPENING, Mask, Runs, changes, pick, runs_of
 from creepage.assess.history.screening import is_wet, set_aside
 from creepage.assess.history.timeline import CONFLICTING, clock_errors, in_time_order, last_event
 from creepage.assess.history.wetting import (
@@ -24,7 +24,7 @@ from creepage.core.profile import HistoryRules
 
 RECENT = 12
 """So many of the last readings are kept whatever their pace, for persistence and dead sensors."""
-_OPENING, _STRETCHES = 3, 150
+_STRETCHES = 150
 _PERIODS = ((4, 2), (16, 3), (64, 3), (256, 2))
 """A length in days, and from how many such lengths back it serves. Nearer than that, a day does.
 
@@ -60,9 +60,8 @@ def summarise(history: History, rules: HistoryRules, horizon_s: int) -> History:
             for fault in faults.values():
                 usable &= ~fault
                 _keep_last(kept, eras, fault)
-            rows = np.flatnonzero(usable)
-            own = Runs(eras.asset[rows], eras.count)
-            kept[rows[own.ends(_OPENING, recent)]] = True
+            rows, own = eras.where(usable)
+            kept[rows[own.ends(OPENING, recent)]] = True
             if name not in by_event:
                 # Most quantities are read on the same rows.
                 choices[usable.tobytes()] = rows

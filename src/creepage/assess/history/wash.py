@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from creepage.assess.history import wetting
 from creepage.assess.history.grading import Graded
-from creepage.assess.history.rows import DAY_S, Runs, pick
+from creepage.assess.history.rows import DAY_S, pick
 from creepage.assess.history.trend import theil_sen
 from creepage.core.grade import Grade
 
@@ -19,20 +18,16 @@ def wash_days(graded: Graded) -> dict[int, str]:
     on, the date is no later than the one by which the action is due.
     """
     rules, found = graded.rules, np.full(len(graded.floor), np.inf)
+    due_days = np.array([rules.next_days.get(grade, np.inf) for grade in Grade], float)
+    due_days[: rules.alarm_grade.rank] = np.inf
     for result in graded.results.values():
         series, check = result.series, result.check
-        if not series.by_event:
+        if not series.events:
             continue
         last_s = pick(series.seconds, series.runs.last)
-        due_days = np.array([rules.next_days.get(grade, np.inf) for grade in Grade], float)[
-            result.floor
-        ]
-        due_days[result.floor < rules.alarm_grade.rank] = np.inf
-        found = np.fmin(found, last_s + due_days * DAY_S)
+        found = np.fmin(found, last_s + due_days[result.floor] * DAY_S)
         if check.compare == "value" and Grade.D in check.limits:
-            damp = wetting.is_damp(graded.summary, rules, series.name, series.rows)
-            damp &= series.read > 0
-            runs = Runs(series.runs.asset[damp], series.runs.count)
+            damp, runs = series.runs.where(series.events.damp & (series.read > 0))
             known = (runs.size > 0) & (result.measure > 0)
             stop, logs = runs.last[known], np.log(series.read[damp])
             start = np.maximum(runs.start[known], stop - _EVENTS + 1)

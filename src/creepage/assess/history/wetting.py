@@ -5,6 +5,7 @@ its event's tallies so far, and the last row of an event therefore stands for al
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,8 @@ from creepage.core.profile import Check, HistoryRules
 
 SURGE_WINDOW = 60
 """The readings over which surging is measured."""
-SUSTAINED, HIGHEST, WETNESS, SURGING, READINGS = (
-    "sustained",
-    "highest",
-    "wetness",
-    "surging",
-    "count",
-)
+SUSTAINED, HIGHEST, WETNESS = "sustained", "highest", "wetness"
+SURGING, READINGS = "surging", "count"
 _NEIGHBOUR_S = 3 * 3600
 """A reading with none so shortly before it was taken by hand, and stands by itself."""
 _RAIN_WETNESS = 0.95
@@ -34,6 +30,44 @@ _KEPT_DAYS, _FIRST_EVENTS = 32, 16
 """A summary keeps every event of the last month, and the first damp ones for a baseline."""
 _LEAST_DAYS = 5
 """An event stands so long in any case, since humidity tells only roughly how wet a surface is."""
+
+
+class Events(NamedTuple):
+    """An entry for each event of a series."""
+
+    humidity: Values
+    wetness: Values
+    """1 at the wettest that the unit has been; NaN where no humidity shows it."""
+    dry: Values
+    conduction: Values
+    """A peak is the capacitive current that flows when `dry` and, at right angles, this."""
+    unwashed: Mask
+    """True since the last washing."""
+    standing: Mask
+    """True where no later weather has answered it."""
+    damp: Mask
+    """True where it is not known to have been dry."""
+
+
+def sustained_peaks(history: History, name: str) -> tuple[Values, Mask]:
+    """On the last row of each event: its peak, and whether it read nothing but zero."""
+    peaks, ends = np.full(len(history.asset), np.nan), event_ends(history, name)
+    peaks[ends] = tally(history, name, SUSTAINED)[ends]
+    return peaks, ~np.isnan(peaks) & (tally(history, name, HIGHEST) == 0)
+
+
+def events_of(history: History, rules: HistoryRules, name: str, ends: Rows, runs: Runs) -> Events:
+    humidity, peaks = (tally(history, name, what)[ends] for what in (WETNESS, SUSTAINED))
+    # Salt takes up water from `wet_percent` on, and ever faster.
+    wetness = np.maximum(100 * humidity + 1 - rules.wet_percent, 0) ** 2
+    wettest = runs.highest(wetness)
+    wetness /= np.where(wettest > 0, wettest, np.nan)[runs.asset]
+    # An event ends at noon, when most surfaces are dry.
+    dry = np.minimum(runs.median(history.values[name][ends]), runs.lowest(peaks))[runs.asset]
+    unwashed = history.seconds[ends] >= last_event(history, "washed")[runs.asset]
+    standing = _still_standing(history, rules, name, ends, runs) & unwashed
+    damp = _is_damp(history, rules, name, ends)
+    return Events(humidity, wetness, dry, np.sqrt(peaks**2 - dry**2), unwashed, standing, damp)
 
 
 def monitored(history: History, rules: HistoryRules) -> list[str]:
@@ -121,8 +155,7 @@ def event_ends(history: History, name: str) -> Rows:
     return rows[_events(history, rows).last]
 
 
-def is_damp(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
-    """True for each event that is not known to have been dry."""
+def _is_damp(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
     return ~(tally(history, name, WETNESS)[ends] < rules.wet_percent / 100)
 
 
@@ -135,7 +168,7 @@ def deciding_rows(history: History, rules: HistoryRules, period: Rows) -> Mask:
         runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
         recent = seconds[runs.last[runs.asset]] - seconds <= _KEPT_DAYS * DAY_S
         kept[ends[recent]] = kept[ends[periods.last]] = True
-        damp = ends[is_damp(history, rules, name, ends)]
+        damp = ends[_is_damp(history, rules, name, ends)]
         kept[damp[Runs(history.asset[damp], runs.count).position < _FIRST_EVENTS]] = True
         for what in (SUSTAINED, WETNESS, SURGING):
             best = periods.peak(tally(history, name, what)[ends])
@@ -152,14 +185,15 @@ def with_event_ends(history: History, rules: HistoryRules, kept: Mask) -> Mask:
     return kept
 
 
-def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
+def _still_standing(
+    history: History, rules: HistoryRules, name: str, ends: Rows, runs: Runs
+) -> Mask:
     """The events that no later weather has answered.
 
     A severe event takes weather at least as wet; a mild one takes any wetting after `wet_days`.
     The next day does not count, as it may hold the same event's tail.
     """
-    runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
-    days, wetness = event_days(seconds), tally(history, name, WETNESS)[ends]
+    days, wetness = event_days(history.seconds[ends]), tally(history, name, WETNESS)[ends]
     checks = (check for check in rules.checks.values() if _is_level(check, name))
     limits = [v for c in checks for g, v in c.limits.items() if g >= rules.alarm_grade]
     severe = min(limits, default=np.inf) * rules.quantities[name].si_unit().factor
@@ -174,16 +208,6 @@ def still_standing(history: History, rules: HistoryRules, name: str, ends: Rows)
     lapsed = np.where(mild, age > rules.wet_days, (age > rules.history_days) & np.isnan(wetness))
     lapsed &= ~(wettest < rules.wet_percent / 100)
     return ~(lapsed | ((wettest >= wetness - _COMPARABLE) & (age >= _LEAST_DAYS)))
-
-
-def has_been_wet(history: History, rules: HistoryRules, name: str, ends: Rows) -> Mask:
-    """By asset: an event since washing, and within `history_days`, was not known to be dry."""
-    runs, seconds = Runs(history.asset[ends], len(history.assets)), history.seconds[ends]
-    damp = is_damp(history, rules, name, ends)
-    since_s = np.fmax(
-        last_event(history, "washed"), pick(seconds, runs.last) - rules.history_days * DAY_S
-    )
-    return runs.latest(damp & (seconds >= since_s[runs.asset])) >= 0
 
 
 def _events(history: History, rows: Rows | slice = slice(None)) -> Runs:

@@ -15,6 +15,7 @@ _PHYSICS = {
     "quantities": (
         "stable",
         "drift",
+        "wander",
         "least_scale",
         "spread",
         "like_spread",
