@@ -13,9 +13,9 @@ from creepage.core.profile import Condition, Effect, HistoryRules, Quantity
 
 _MAKERS_ERROR = 0.15
 """The share of an instrument's own correction that may be wrong."""
-_STEEPNESS = 0.6
+_STEEPNESS = 1.0
 """How unsure the power is with which a surface's conduction follows its wetness."""
-_TELLING = 0.22
+_TELLING = 0.1
 """The least wetness at which an event shows pollution."""
 
 
@@ -82,7 +82,7 @@ def for_wetness(rules: HistoryRules, events: Events, wetness: Values) -> Correct
     telling = wetness >= _TELLING
     wetness = np.where(telling, wetness, 1)
     read, soaked = (np.hypot(events.dry, events.conduction / each) + 1e-30 for each in (1, wetness))
-    variance = np.where(telling, (rules.wet_spread / wetness) ** 2, np.nan)
+    variance = np.where(telling, rules.wet_spread**2 / wetness**1.5, np.nan)
     steepness = _STEEPNESS * np.log(wetness)[None]
     return Correction(np.log(read / soaked), variance, steepness, steepness[:0])
 

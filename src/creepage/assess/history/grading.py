@@ -49,7 +49,7 @@ class Result:
     """Readings in a row at the alarm's level."""
     alarm: Mask
     unsettled: Mask
-    """The alarm is on, or a suspicion withholds A."""
+    """The alarm, the trend or a suspicion withholds A."""
     suspicions: dict[str, Values]
     """By flag: a poor measure that the readings suggest, where the check proves none; else NaN."""
 
@@ -172,12 +172,13 @@ def _result(
 
     # A ratio is suspect from halfway to C, and a value from its first limit.
     least = Grade.B if check.compare == "value" else rules.alarm_grade
-    unsettled, told = alarm.copy(), (current < SOUND) | (floor > 0)
+    forecast = score_check(check, coming)
+    unsettled, told = alarm | (forecast <= SOUND), (current < SOUND) | (floor > 0)
     for flag, size in suspicions.items():
         poor = (score_check(check, size) <= SOUND) | (limit_reached(check, size) >= least.rank)
         suspicions[flag] = np.where(poor & ~told, size, np.nan)
         unsettled, told = unsettled | poor, told | poor
-    both = now, coming, history, current, score_check(check, coming)
+    both = now, coming, history, current, forecast
     return Result(check, series, compared, *both, floor, streak, alarm, unsettled, suspicions)
 
 

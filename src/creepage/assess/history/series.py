@@ -103,7 +103,9 @@ def series_of(
         visits = _wetted_together(peers, runs, seconds, events.humidity)
         correction = for_wetness(rules, events, events.wetness)
         # Without a hygrometer, what its peers conduct shows how wet it was.
-        shown = visits.median(events.conduction) + 1e-30
+        shown = np.where(
+            visits.total(rows >= 0) > 1, visits.median(events.conduction) + 1e-30, np.nan
+        )
         shown = np.where(
             np.isnan(events.wetness), shown / runs.highest(shown)[runs.asset], events.wetness
         )
