@@ -108,7 +108,16 @@ def test_a_fault_shows_on_a_cold_day_without_any_temperature(bay):
 
 @pytest.mark.parametrize("air", [{}, {"air": 20}])
 def test_a_whole_bay_that_rises_in_the_same_season_is_faulty(bay, air):
-    assert min(bay("resistive", [[100, 102, 99, 250]] * 3, **air)) >= "D"
+    once, twice = [[100, 102, 99, 250]] * 3, [[100, 102, 250, 255]] * 3
+    assert min(bay("resistive", once, humidity=50, **air)) >= "D"
+    # Without the weather, one visit may have been in rain.
+    assert bay("resistive", once, **air) == "CCC"
+    assert min(bay("resistive", twice, **air)) >= "D"
+
+
+@pytest.mark.parametrize(("total", "grades"), [({}, "BCC"), ({"total": 7000}, "AAA")])
+def test_without_a_total_a_high_resistive_current_earns_no_a(bay, total, grades):
+    assert bay("resistive", [[900] * 3] * 3, **total) == grades
 
 
 def test_summer_is_no_fault_with_or_without_temperatures(bay):
@@ -128,7 +137,7 @@ def test_the_makers_curve_corrects_what_the_default_cannot(bay, table):
     assert min(bay("resistive", steep, air=air)) > "B"
     assert bay("resistive", steep, air=air, profile=own) == "AAA"
     assert bay("resistive", steep, air=air, **{"Ir corr (uA)": 317}) == "AAA"
-    assert min(bay("resistive", [2.5 ** (air > 9) * steep[0]] * 3, air=air, profile=own)) >= "D"
+    assert min(bay("resistive", [2.5 ** (air > 9) * steep[0]] * 3, air=air, profile=own)) >= "C"
 
 
 def test_like_units_stand_in_for_a_bay(rows, graded):

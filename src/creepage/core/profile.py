@@ -157,6 +157,8 @@ class Check(Section):
     compare: Literal["value", "baseline", "earlier", "peers", "sisters", "surging"] = "value"
     share_of: str | None = None
     """Divide the value, or its excess over the sisters, by this quantity."""
+    unless: str | None = None
+    """A quantity beside which a value is not judged."""
     days: Positive = 183
     """How far back "earlier" looks."""
     above: FiniteFloat = 0
@@ -175,6 +177,12 @@ class Check(Section):
         return (
             self.limits[min(self.limits)] if self.failed is None else self.failed
         ) < self.healthy
+
+    def limit_for(self, grade: Grade) -> float:
+        """The stated one, or else where the score reaches that grade."""
+        end = self.limits[max(self.limits)] if self.failed is None else self.failed
+        share = 1 if self.failed is None else grade.rank / 5
+        return self.limits.get(grade, self.healthy + share * (end - self.healthy))
 
     @model_validator(mode="after")
     def _has_a_scale(self) -> Self:
@@ -246,7 +254,7 @@ class HistoryRules(Section):
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         named = [n for q in self.quantities.values() for n in (q.part_of, q.unless, q.corrects)]
-        named += [check.share_of for check in self.checks.values()]
+        named += [n for check in self.checks.values() for n in (check.share_of, check.unless)]
         named += {check.quantity for check in self.checks.values()} - self.conditions.keys()
         if unknown := set(filter(None, named)) - self.quantities.keys():
             raise ValueError(f'"{min(unknown)}" is none of the quantities')

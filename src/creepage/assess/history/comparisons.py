@@ -30,7 +30,8 @@ def compare(
         # A part that is always above its whole is a swap of columns, not a fault.
         plausible = runs.total(series.read <= whole)[runs.asset] > 0
         scale = np.where(plausible & (whole > 0), whole, np.nan)
-    scale = np.where(series.wet, np.nan, scale)
+    counts = ~series.wet & np.isnan(history.column(check.unless or "")[series.rows])
+    scale = np.where(counts, scale, np.nan)
     if check.compare == "surging":
         measure = wetting.tally(history, series.name, wetting.SURGING)[series.rows]
     elif check.compare == "sisters":

@@ -56,7 +56,12 @@ def _to_own_past(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) ->
     (level, end), last = ways.best(whole, wander), whole.level.at(whole.runs.last)
     ways.suspect("wet", (last.logs - level.logs) * ~series.dry_lately)
     normal = whole.level.logs - level.logs[whole.runs.asset] <= ways.healthy
-    yield ways.over(level, end, whole.where(normal | ~wet[whole.rows]))
+    found = ways.over(level, end, whole.where(normal | ~wet[whole.rows]))
+    # Rain raises a whole bay too, so it takes a second visit to pass the alarm's limit.
+    before = np.where(runs.position > 0, np.roll(found.measure, 1), 0)
+    unsure = series.weather_unknown & accompanied[runs.asset]
+    found.measure[unsure] = np.minimum(found.measure, np.fmax(before, ways.alarm))[unsure]
+    yield found
     if series.events:
         yield _without_hygrometer(ways, rules, series.events)
     if check.compare == "baseline":
@@ -118,21 +123,17 @@ def _to_peers(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) -> It
     median[rows], lowest[rows], together[rows] = middle + scale, np.nan, others > 1
 
     # Doubt about coupling softens a grade, but earns no A.
-    (less, more), at, dry = (
-        series.coupling,
-        runs.latest(together),
-        runs.latest(together & ~series.wet),
-    )
+    (less, more), at = series.coupling, runs.latest(together)
+    usual = runs.latest(together & ~series.wet & (ways.past | (runs.position == 0)))
     low = np.where(together, ways.logs(series.values - less[runs.asset]), np.nan)
     # Two high phases look like two sound ones beside a weak sensor, and like units may be less
     # alike than they seem. So neither counts beyond the alarm's limit.
-    alarm = abs(np.log(check.limits.get(rules.alarm_grade, check.healthy)))
     heard = pick(visits.total(series.values <= series.floor), at) == 0
     for reference, spread, most, added in (
-        (median, pick(variance, at), np.where(alone, alarm, np.inf), more),
-        (lowest, _OF_LOWEST * quantity.spread**2, alarm * heard, 0),
+        (median, pick(variance, at), np.where(alone, ways.alarm, np.inf), more),
+        (lowest, _OF_LOWEST * quantity.spread**2, ways.alarm * heard, 0),
     ):
-        hidden = (ways.logs(pick(series.values, dry) + added) - pick(low, dry)) * peers.in_trio
+        hidden = (ways.logs(pick(series.values, usual) + added) - pick(low, usual)) * peers.in_trio
         spread = spread + ways.faint(pick(reference, at))
         ratios = _beside_peers(ways, low - reference, np.fmax(ways.healthy, spread**0.5) - hidden)
         level = Level(np.zeros(runs.count), spread, np.zeros((1, runs.count)))

@@ -22,7 +22,7 @@ _SHOWER_S = 4 * DAY_S
 _ANGLE_NOISE = np.radians(0.15)
 """An instrument's phase error moves this share of the whole into the part."""
 _SAME_HUMIDITY, _AS_A_RULE = 0.05, 0.8
-"""Units that name no place were wetted together if their humidity agrees so well, so often."""
+"""Units without a bay were wetted together if their humidity agrees so well, so often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,11 @@ class Series:
     correction: Correction
     wet: Mask
     """True where a wet surface may have added to the reading."""
+    wet_spread: Values
+    """The standard deviation that it adds to the logarithm."""
     rain: Mask
+    weather_unknown: Mask
+    """True where a wet surface would mislead, and no column says that it was dry."""
     events: wetting.Events | None
     faults: dict[str, Mask]
     """By flag: the history's rows that were set aside."""
@@ -121,10 +125,14 @@ def series_of(
             lambda column: np.where(in_bay[rows], visits.median(column[rows]), column[rows]),
         )
         unshared = correction.variance * peers.unshared[runs.asset] ** 2
-    unknown = np.isnan(history.column(HUMIDITY)) & np.isnan(history.column(RAIN))
-    if quantity.wet == "misleads" and unknown.any():
+    unknown = np.isnan(np.fmax(history.column(HUMIDITY), history.column(RAIN))[rows])
+    if (unknown := unknown & (quantity.wet == "misleads")).any():
         corrected = np.maximum(values[rows] / np.exp(correction.effect), floor)
-        wet |= unknown[rows] & _showers(runs, visits, seconds, corrected, quantity.stable)
+        wet |= unknown & _showers(runs, visits, seconds, corrected, quantity.stable)
+    # The more surface current its peers show, the more their housings can differ.
+    surface = (
+        1 - visits.median(level[rows] / np.maximum(values[rows], floor)) if wet.any() else 0 * wet
+    )
     return Series(
         name=name,
         quantity=quantity,
@@ -141,7 +149,9 @@ def series_of(
         coupling=np.array([less, more]),
         correction=correction,
         wet=wet,
+        wet_spread=wet * rules.wet_spread * (1 + 2 * surface.clip(0, 0.5)),
         rain=rain[rows],
+        weather_unknown=unknown,
         events=events,
         faults=faults,
     )
@@ -149,9 +159,12 @@ def series_of(
 
 def _wetted_together(peers: Peers, runs: Runs, seconds: NDArray, humidity: Values) -> Visits:
     visits = Visits.by_day(peers, runs.asset, wetting.event_days(seconds))
-    agrees = np.abs(humidity - visits.median(humidity)) <= _SAME_HUMIDITY
+    off = humidity - visits.median(humidity)
+    # Each hygrometer has an offset of its own.
+    agrees = np.abs(off - runs.median(off)[runs.asset]) <= _SAME_HUMIDITY
     agrees &= (runs.total(agrees) >= _AS_A_RULE * runs.size)[runs.asset]
-    return visits.apart(np.where(peers.placed[runs.asset] | agrees, 0, visits.slot + 1))
+    agrees |= (peers.in_bay | peers.placed & (runs.total(~np.isnan(humidity)) == 0))[runs.asset]
+    return visits.apart(np.where(agrees, 0, visits.slot + 1))
 
 
 def _showers(runs: Runs, visits: Visits, seconds: NDArray, values: Values, noise: float) -> Mask:

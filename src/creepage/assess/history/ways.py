@@ -46,7 +46,8 @@ class Ways:
     def __init__(self, rules: HistoryRules, series: Series, check: Check) -> None:
         self.series, self.runs, self.significance = series, series.runs, rules.significance
         self.sign, self.healthy = -1 if check.falling else 1, abs(np.log(check.healthy))
-        self.read, self.wet_spread = self.logs(series.values), series.wet * 2 * rules.wet_spread
+        self.alarm = abs(np.log(check.limit_for(rules.alarm_grade)))
+        self.read, self.wet_spread = self.logs(series.values), series.wet_spread
         # A wet reading is too high for a fall to be measured from.
         self.past = (self.runs.remaining > 0) & ~series.rain & ~(series.wet & check.falling)
         flags = ("wet", "dirty", "lone_first", "unconfirmed")
