@@ -1,10 +1,12 @@
 """The grades of fleets that did not shape the rules: `python studies/grading.py`."""
 
-import held_out_fleets
+import first_fleets
 import pandas as pd
+import second_fleets
 
 from creepage import assess_table
 
+SETS = (first_fleets, second_fleets)
 SEEDS = {"arresters": 10, "stators": 20, "monitors": 80}
 
 
@@ -15,10 +17,12 @@ def graded(make, seed):
 
 
 def main():
-    fleets = {
-        name: pd.concat(graded(getattr(held_out_fleets, name), seed) for seed in range(seeds))
+    parts = {
+        (number, name): pd.concat(graded(getattr(made, name), seed) for seed in range(seeds))
         for name, seeds in SEEDS.items()
+        for number, made in enumerate(SETS, 1)
     }
+    fleets = {f"{name}, set {number}": fleet for (number, name), fleet in parts.items()}
     print("| Fleet | Plain faults | A | C or worse | Sound | C or worse | A, with a history |")
     print("|---" * 7 + "|")
     for name, fleet in (fleets | {"all": pd.concat(fleets.values())}).items():
