@@ -3,10 +3,11 @@
 import first_fleets
 import pandas as pd
 import second_fleets
+import third_fleets
 
 from creepage import assess_table
 
-SETS = (first_fleets, second_fleets)
+SETS = (first_fleets, second_fleets, third_fleets)
 SEEDS = {"arresters": 10, "stators": 20, "monitors": 80}
 
 

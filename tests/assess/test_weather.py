@@ -69,6 +69,11 @@ def test_heating_counts_in_any_weather(one):
     assert found.alarm
 
 
+@pytest.mark.parametrize("air", [-10, 20, 40])
+def test_the_air_takes_nothing_from_heating(one, air):
+    assert one(warmer=[0, 0, 1.05], air=air).grade == "D"
+
+
 @pytest.mark.parametrize("humidity", [np.nan, 50, 950])
 def test_one_reading_not_known_to_be_wet_sets_the_floor_but_no_alarm(one, humidity):
     found = one(days=1, resistive=[100] * 20 + [200], humidity=[50] * 20 + [humidity])

@@ -55,7 +55,7 @@ def score_check(check: Check, measures: NDArray) -> NDArray[np.float64]:
 
 def limit_reached(check: Check, measures: NDArray) -> NDArray[np.intp]:
     """The rank of the worst grade whose limit each measure has reached; 0 for none."""
-    sign, ranks = -1 if check.falling else 1, np.zeros(len(measures), dtype=np.intp)
+    sign, ranks = -1 if check.falling else 1, np.zeros(measures.shape, dtype=np.intp)
     for grade, limit in sorted(check.limits.items()):
         ranks[sign * measures >= sign * limit - 1e-9] = grade.rank
     return ranks

@@ -179,10 +179,10 @@ class Check(Section):
         ) < self.healthy
 
     def limit_for(self, grade: Grade) -> float:
-        """The stated one, or else where the score reaches that grade."""
-        end = self.limits[max(self.limits)] if self.failed is None else self.failed
-        share = 1 if self.failed is None else grade.rank / 5
-        return self.limits.get(grade, self.healthy + share * (end - self.healthy))
+        """The stated one; else where the score reaches that grade, or the nearest limit."""
+        if self.failed is None:
+            return self.limits[min(self.limits, key=lambda g: abs(g.rank - grade.rank))]
+        return self.limits.get(grade, self.healthy + grade.rank / 5 * (self.failed - self.healthy))
 
     @model_validator(mode="after")
     def _has_a_scale(self) -> Self:
@@ -236,13 +236,15 @@ class HistoryRules(Section):
     def effects_on(self, name: str) -> dict[str, tuple[Condition, Effect]]:
         """The conditions that affect a quantity, each with its effect.
 
-        Where the profile states none, each condition gets a slope of zero, with an uncertainty of
-        half the quantity's `stable` between like visits.
+        Where the profile states none and its past is compared, each condition gets a slope of
+        zero, with an uncertainty of half the quantity's `stable` between like visits.
         """
         quantity, conditions = self.quantity(name), self.conditions
+        compares = {check.compare for check in self.checks.values() if check.quantity == name}
         unstated = {
             key: Effect(unsure=quantity.stable / 2 / condition.within)
             for key, condition in self.conditions.items()
+            if compares & {"baseline", "earlier"} and not quantity.difference
         }
         return {k: (conditions[k], effect) for k, effect in (quantity.effects or unstated).items()}
 

@@ -55,7 +55,9 @@ def compare(
     else:
         scale = scale * np.exp(series.correction.effect)
         values = series.values - series.quantity.si_unit().offset
-        doubt = np.exp(sign * np.abs(series.correction.recorded).sum(axis=0))
+        doubt = np.exp(
+            sign * np.abs(series.correction.recorded).sum(axis=0) * bool(series.quantity.effects)
+        )
         measure = (values - series.coupling[0, runs.asset]) / doubt / scale
         suspicions["unconfirmed"] = pick(values / scale, runs.latest(~np.isnan(measure)))
     at = runs.latest(~np.isnan(measure))

@@ -107,6 +107,7 @@ def grade_summary(summary: History, rules: HistoryRules, forecast: str = "trend"
         name: check
         for name, check in rules.checks.items()
         if {check.quantity, check.share_of or check.quantity} <= values.keys()
+        and (not check.unless or np.isnan(summary.column(check.unless)).any())
         and (check.compare != "value" or _in_first_unit(summary, rules, check.quantity))
     }
     visits = Visits.by_day(peers, summary.asset, summary.seconds // DAY_S)
@@ -174,8 +175,9 @@ def _result(
     least = Grade.B if check.compare == "value" else rules.alarm_grade
     forecast = score_check(check, coming)
     unsettled, told = alarm | (forecast <= SOUND), (current < SOUND) | (floor > 0)
-    for flag, size in suspicions.items():
-        poor = (score_check(check, size) <= SOUND) | (limit_reached(check, size) >= least.rank)
+    sizes = np.reshape([*suspicions.values()], (len(suspicions), len(now)))
+    suspect = (score_check(check, sizes) <= SOUND) | (limit_reached(check, sizes) >= least.rank)
+    for flag, size, poor in zip(suspicions, sizes, suspect, strict=True):
         suspicions[flag] = np.where(poor & ~told, size, np.nan)
         unsettled, told = unsettled | poor, told | poor
     both = now, coming, history, current, forecast
@@ -219,5 +221,5 @@ def _unjudged(
 
 def _before_last_s(summary: History, series: Series, at: Rows) -> Values:
     """By asset: how long a reading of the series came before the asset's last row."""
-    last = Runs(summary.asset, len(summary.assets)).last
+    last = np.searchsorted(summary.asset, np.arange(len(at)), "right") - 1
     return pick(summary.seconds, last) - pick(series.seconds, at)

@@ -46,14 +46,18 @@ class Track(NamedTuple):
 
     def where(self, mask: Mask) -> Track:
         kept, runs = self.runs.where(mask)
-        return Track(self.rows[kept], runs, Level(*(each[..., kept] for each in self.level)))
+        return Track(
+            self.rows[kept], runs, Level(*(each.take(kept, axis=-1) for each in self.level))
+        )
 
     def pooled(self) -> Iterator[Level]:
         """Each reading alone, then with the one before it, with the three before, and so on."""
         logs, variance, doubts = self.level
         sums = np.vstack([np.ones(len(logs)), logs, doubts]) / variance
-        for length in 2 ** np.arange(_POOLED.bit_length()):
+        for length in (2**power for power in range(_POOLED.bit_length())):
             yield Level(sums[1] / sums[0], 1 / sums[0], sums[2:] / sums[0])
+            if length >= min(_POOLED, int(self.runs.size.max(initial=0))):
+                return
             sums[:, length:] += sums[:, :-length] * (self.runs.position[length:] >= length)
 
 
@@ -99,14 +103,14 @@ def best_level(past: Track, today: Level, aged: Values, significance: float) -> 
 
     `aged` is a variance that counts against each reading for its age.
     """
-    now, found = Level(aged, aged, today.doubts[:, past.runs.asset]), []
-    for level in past.pooled():
-        highest = level.logs + significance * np.sqrt(level.variance_from(now))
-        at = past.runs.peak(-highest)
-        found.append((pick(highest, at, 0), pick(past.rows, at, -1), *level.at(at)))
-    highest, *choices = zip(*found, strict=True)
-    end, *best = (np.choose(np.argmin(highest, axis=0), each) for each in choices)
-    return Level(*best), end
+    now, levels = Level(aged * 0, aged, today.doubts[:, past.runs.asset]), list(past.pooled())
+    highest = np.array(
+        [each.logs + significance * each.variance_from(now) ** 0.5 for each in levels]
+    )
+    at = past.runs.peak(-highest.min(axis=0))
+    length, choices = pick(highest, at).argmin(axis=0), (each.at(at) for each in levels)
+    best = (np.choose(length, each) for each in zip(*choices, strict=True))
+    return Level(*best), pick(past.rows, at, -1)
 
 
 def last_levels(track: Track) -> Level:

@@ -4,6 +4,7 @@ Each is seen in a few ways, and the worst counts.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -35,9 +36,10 @@ def compare_ratio(
     measures, *others = zip(*found, strict=True)
     at, seen, against, beside_peers = (np.choose(worst, each) for each in others)
     # The past is the worst of all ways too, whichever of them decides today.
-    measure = np.exp(ways.sign * np.fmax.reduce(measures))
+    measure = reduce(np.fmax, measures)
     measure[np.arange(len(measure)) > at[series.runs.asset]] = np.nan
-    measure[at[at >= 0]] = np.exp(ways.sign * sure.max(axis=0)[at >= 0])
+    measure[at[at >= 0]] = sure.max(axis=0)[at >= 0]
+    np.exp(ways.sign * measure, out=measure, where=~np.isnan(measure))
     suspicions = {flag: np.exp(ways.sign * size) for flag, size in ways.suspicions.items()}
     return Compared(measure, at, np.exp(ways.sign * seen), against, beside_peers), suspicions
 
@@ -52,7 +54,8 @@ def _to_own_past(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) ->
     logs = ways.logs(series.values / np.exp(effect))
     if check.compare == "earlier":
         logs[series.age_s > _LATE * check.days * DAY_S] = np.nan
-    whole = ways.track(Level(logs, variance, np.vstack(doubts)))
+    quiet = ways.lowest(logs) + np.where(accompanied, ways.watch, ways.healthy)
+    whole = ways.track(Level(logs, variance, np.vstack(doubts)), quiet)
     (level, end), last = ways.best(whole, wander), whole.level.at(whole.runs.last)
     ways.suspect("wet", (last.logs - level.logs) * ~series.dry_lately)
     normal = whole.level.logs - level.logs[whole.runs.asset] <= ways.healthy
@@ -64,14 +67,14 @@ def _to_own_past(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) ->
     yield found
     if series.events:
         yield _without_hygrometer(ways, rules, series.events)
-    if check.compare == "baseline":
-        # Levels come from the past, so that a new fault cannot move them.
-        settled = np.where(runs.remaining > 0, ways.read, np.nan)
-        own = ways.read - runs.median(settled - visits.median(settled))[runs.asset]
-        own = np.where(visits.total(~np.isnan(own)) > 1, own - visits.median(own), np.nan)
+    if check.compare == "earlier":
+        return
+    own = ways.sign * series.over_peers
+    apart = _beside_peers(ways, own, ways.lowest(own) + ways.watch, first=False)
+    if len(apart.rows):
         # Peers that fell do not make it rise.
         most = last.logs - level.logs + rules.significance * np.sqrt(last.variance_from(level))
-        most, apart = np.nan_to_num(most.clip(0), nan=np.inf), _beside_peers(ways, own)
+        most = np.nan_to_num(most.clip(0), nan=np.inf)
         yield from ways.dry_and_wet(*ways.best(apart, peers.unshared * wander), apart, most)
 
 
@@ -135,14 +138,17 @@ def _to_peers(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) -> It
     ):
         hidden = (ways.logs(pick(series.values, usual) + added) - pick(low, usual)) * peers.in_trio
         spread = spread + ways.faint(pick(reference, at))
-        ratios = _beside_peers(ways, low - reference, np.fmax(ways.healthy, spread**0.5) - hidden)
+        quiet, first = np.fmax(ways.healthy, 1.5 * spread**0.5) - hidden, reference is median
+        ratios = _beside_peers(ways, low - reference, quiet, first)
+        if not (first or len(ratios.rows)):
+            return
         level = Level(np.zeros(runs.count), spread, np.zeros((1, runs.count)))
         for found in ways.dry_and_wet(level, np.full(runs.count, -1), ratios, most, hidden):
-            yield found._replace(beside_peers=found.beside_peers & (reference is median))
+            yield found._replace(beside_peers=found.beside_peers & first)
 
 
-def _beside_peers(ways: Ways, ratios: Values, quiet: Values | None = None) -> Track:
+def _beside_peers(ways: Ways, ratios: Values, quiet: Values, first: bool) -> Track:
     """Peers share the conditions. Each housing has its own dirt, which does not average out."""
     readings = Level(ratios, ways.series.unshared, np.zeros((0, len(ratios))))
-    rows, runs, level = ways.track(readings, quiet)
+    rows, runs, level = ways.track(readings, quiet, first)
     return Track(rows, runs, level._replace(doubts=ways.wet_spread[None, rows]))

@@ -20,8 +20,11 @@ class Runs:
 
     def __init__(self, asset: NDArray, count: int) -> None:
         self.asset, self.count = asset, count
-        edges = np.searchsorted(asset, np.arange(count + 1))
-        self.start, self.size = edges[:-1], np.diff(edges)
+        if len(asset) < 10 * count:
+            self.size = np.bincount(asset, minlength=count)
+        else:
+            self.size = np.diff(np.searchsorted(asset, np.arange(count + 1)))
+        self.start = self.size.cumsum() - self.size
         self.last = np.where(self.size > 0, self.start + self.size - 1, -1)
 
     @cached_property
@@ -139,4 +142,4 @@ def pick(values: NDArray, rows: Rows, default: float = np.nan) -> NDArray:
     """`values[rows]`, with `default` where a row is -1."""
     if not values.shape[-1]:
         return np.full((*values.shape[:-1], *rows.shape), default)
-    return np.where(rows >= 0, values[..., rows], default)
+    return np.where(rows >= 0, values.take(rows, axis=-1), default)

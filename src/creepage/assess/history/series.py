@@ -63,6 +63,23 @@ class Series:
         return self.seconds[self.runs.last[self.runs.asset]] - self.seconds
 
     @cached_property
+    def logs(self) -> Values:
+        return self.log(self.values)
+
+    def log(self, values: Values) -> Values:
+        """Far under the noise floor, one value is as good as another."""
+        return np.log(np.maximum(values, self.floor / 2))
+
+    @cached_property
+    def over_peers(self) -> Values:
+        """The logarithm of each reading, less its unit's level and what its peers shared then."""
+        logs, runs, visits = self.logs, self.runs, self.visits
+        # Levels come from the past, so that a new fault cannot move them.
+        settled = np.where(runs.remaining > 0, logs, np.nan)
+        own = logs - runs.median(settled - visits.median(settled))[runs.asset]
+        return np.where(visits.total(~np.isnan(own)) > 1, own - visits.median(own), np.nan)
+
+    @cached_property
     def dry_lately(self) -> Mask:
         """By asset: it has a dry reading within a day of its last one."""
         return self.runs.total(~self.wet & (self.age_s < DAY_S)) > 0

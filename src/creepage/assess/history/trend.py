@@ -29,6 +29,8 @@ def coming_rise(runs: Runs, seconds: NDArray, measure: Values, days: float) -> V
     rise = np.zeros(runs.count)
     for window in (runs.remaining < _POINTS, _within(runs, seconds, 2 * days)):
         risen = runs.total(window & (measure < measure[runs.last[runs.asset]])) > 0
+        if not risen.any():
+            continue
         last, count = runs.last[risen], runs.total(window)[risen].astype(np.intp)
         slope, span_s = theil_sen(seconds, measure, last - count + 1, last)
         rise[risen] = np.maximum(rise[risen], slope * np.minimum(span_s, days * DAY_S))

@@ -11,6 +11,7 @@ import numpy as np
 from creepage.assess.history.levels import Level, Track, best_level, last_levels, learned, rise
 from creepage.assess.history.rows import DAY_S, YEAR_S, Mask, Rows, Values, pick
 from creepage.assess.history.series import Series
+from creepage.core.grade import Grade
 from creepage.core.profile import Check, HistoryRules
 
 _SUSPECT = 0.7
@@ -46,15 +47,16 @@ class Ways:
     def __init__(self, rules: HistoryRules, series: Series, check: Check) -> None:
         self.series, self.runs, self.significance = series, series.runs, rules.significance
         self.sign, self.healthy = -1 if check.falling else 1, abs(np.log(check.healthy))
+        self.watch = abs(np.log(check.limit_for(Grade.B)))
         self.alarm = abs(np.log(check.limit_for(rules.alarm_grade)))
-        self.read, self.wet_spread = self.logs(series.values), series.wet_spread
+        self.read, self.wet_spread = self.sign * series.logs, series.wet_spread
         # A wet reading is too high for a fall to be measured from.
         self.past = (self.runs.remaining > 0) & ~series.rain & ~(series.wet & check.falling)
         flags = ("wet", "dirty", "lone_first", "unconfirmed")
         self.suspicions = dict.fromkeys(flags, np.zeros(self.runs.count))
 
     def logs(self, values: Values) -> Values:
-        return self.sign * np.log(np.maximum(values, self.series.floor / 2))
+        return self.sign * self.series.log(values)
 
     def faint(self, logs: Values) -> Values:
         return (_FAINT * self.series.floor / np.exp(self.sign * logs)) ** 2
@@ -62,15 +64,17 @@ class Ways:
     def suspect(self, flag: str, size: Values) -> None:
         self.suspicions[flag] = np.fmax(self.suspicions[flag], size)
 
-    def track(self, readings: Level, quiet: Values | None = None) -> Track:
-        """Most units never pass `quiet`, and their first and last readings serve as well as all."""
+    def lowest(self, logs: Values) -> Values:
+        return self.runs.lowest(np.where(self.series.wet, np.nan, logs))
+
+    def track(self, readings: Level, quiet: Values, first: bool = True) -> Track:
+        """Most units never pass `quiet`. The `first` way keeps their ends, and others nothing."""
         runs, wet, (logs, variance, doubts) = self.runs, self.series.wet, readings
         shown = ~np.isnan(logs + variance)
         rows, dry = runs.where(shown & ~wet)
-        quiet = dry.lowest(logs[rows]) + self.healthy if quiet is None else quiet
         moved = runs.highest(logs - self.wet_spread * (runs.remaining > 0)) > quiet
-        kept = (moved | (dry.size < 3))[runs.asset] | (runs.remaining == 0)
-        kept[rows[dry.ends(1, 1)]] = True
+        kept = (moved | (dry.size < 3))[runs.asset] | (runs.remaining == 0) & first
+        kept[rows[dry.ends(1, 1)]] |= first
         track = Track(np.arange(len(logs)), runs, Level(logs, variance + self.series.noise, doubts))
         track = track.where(shown & kept)
         rows, runs, level = learned(track, (self.past & ~wet)[track.rows])
@@ -85,9 +89,8 @@ class Ways:
         before = np.where(dry.position > 0, np.roll(logs, 1), np.where(soon, np.inf, -np.inf))
         # The reading that is being judged must not move what it is judged by.
         after = np.where(np.roll(self.runs.remaining[rows], -1) > 0, np.roll(logs, -1), np.inf)
-        held[is_dry] = np.maximum(
-            logs, np.minimum(before, np.where(dry.remaining > 0, after, logs))
-        )
+        after[dry.remaining == 0] = -np.inf
+        held[is_dry] = np.maximum(logs, np.minimum(before, after))
 
         def aged(level: Level, rows: Rows) -> Level:
             faint = self.faint(pick(self.read, rows))
@@ -135,15 +138,14 @@ class Ways:
         self, level: Level, end: Rows, ratios: Track, most: Values, hidden: Values | int = 0
     ) -> Iterator[Compared]:
         """A ratio to peers that is high when wet is a fault, until a dry reading shows dirt."""
-        is_wet = self.series.wet[ratios.rows]
-        dry = self.over(level, end, ratios.where(~is_wet), hidden)
-        wet = self.over(level, end, ratios.where(is_wet), flag="dirty")
-        dry.measure[:] = np.minimum(dry.measure, most[self.runs.asset])
-        wet.measure[
-            np.arange(len(self.read)) < self.runs.latest(~self.series.wet)[self.runs.asset]
-        ] = np.nan
-        for each in (dry, wet):
-            yield each._replace(beside_peers=each.at >= 0)
+        asset, wet = self.runs.asset, self.series.wet
+        found = self.over(level, end, ratios.where(~wet[ratios.rows]), hidden)
+        measure = np.minimum(found.measure, most[asset])
+        yield found._replace(measure=measure, beside_peers=found.at >= 0)
+        if wet[ratios.rows].any():
+            found = self.over(level, end, ratios.where(wet[ratios.rows]), flag="dirty")
+            found.measure[np.arange(len(wet)) < self.runs.latest(~wet)[asset]] = np.nan
+            yield found._replace(beside_peers=found.at >= 0)
 
     def wandered(self, wander: Values | float, rows: Rows) -> Values:
         """The variance of a level that wanders, between those readings and the last."""
