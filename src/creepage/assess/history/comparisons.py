@@ -7,7 +7,7 @@ from creepage.assess.history.peers import Peers
 from creepage.assess.history.ratios import compare_ratio
 from creepage.assess.history.rows import DAY_S, Values, pick
 from creepage.assess.history.series import Series
-from creepage.assess.history.ways import Compared
+from creepage.assess.history.ways import UNCONFIRMED, Compared
 from creepage.core.history import History, time_keys
 from creepage.core.profile import Check, HistoryRules
 
@@ -59,7 +59,7 @@ def compare(
             sign * np.abs(series.correction.recorded).sum(axis=0) * bool(series.quantity.effects)
         )
         measure = (values - series.coupling[0, runs.asset]) / doubt / scale
-        suspicions["unconfirmed"] = pick(values / scale, runs.latest(~np.isnan(measure)))
+        suspicions[UNCONFIRMED] = pick(values / scale, runs.latest(~np.isnan(measure)))
     at = runs.latest(~np.isnan(measure))
     if series.events:
         at = runs.peak(np.where(series.events.standing, sign * measure, np.nan))

@@ -12,7 +12,7 @@ from creepage.assess.history.levels import Level, Track
 from creepage.assess.history.peers import Peers, Visits
 from creepage.assess.history.rows import DAY_S, Values, pick, runs_of
 from creepage.assess.history.series import Series
-from creepage.assess.history.ways import Compared, Ways
+from creepage.assess.history.ways import UNCONFIRMED, Compared, Ways
 from creepage.assess.history.wetting import Events
 from creepage.core.profile import Check, HistoryRules
 
@@ -143,7 +143,8 @@ def _to_peers(ways: Ways, rules: HistoryRules, peers: Peers, check: Check) -> It
         if not (first or len(ratios.rows)):
             return
         level = Level(np.zeros(runs.count), spread, np.zeros((1, runs.count)))
-        for found in ways.dry_and_wet(level, np.full(runs.count, -1), ratios, most, hidden):
+        flag = UNCONFIRMED if first else "uneven_bay"
+        for found in ways.dry_and_wet(level, np.full(runs.count, -1), ratios, most, hidden, flag):
             yield found._replace(beside_peers=found.beside_peers & first)
 
 

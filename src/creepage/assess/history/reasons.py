@@ -28,10 +28,11 @@ _RATIO_OF = {
     "peers": " its peers' level",
 }
 _SUSPICIONS = {
-    "wet": "was last read in the wet, at {}. Only a dry reading can show its state",
-    "dirty": "stood out from its peers when they were last wet, at {}, as on a dirty surface",
-    "lone_first": "is {}, if its first reading is right. No other bears that out, so check it",
-    "unconfirmed": "may be {}. Noise, coupling or the weather could explain that, so read it again",
+    "wet": "was last read in the wet, at {}{}. Only a dry reading can show its state",
+    "dirty": "stood out from its peers when it was last wet, at {}{}, as on a dirty surface",
+    "lone_first": "is {} its first reading, which no other bears out. Correct that if it is wrong",
+    "unconfirmed": "may be {}{}. Noise or the conditions could explain that, so read it again",
+    "uneven_bay": "is {} that of the lowest phase. Two phases are high, or that one reads low",
     "recent_event": "reached {} lately, though later wettings have shown less",
     "spike": "reached {} in a lone spike, as from lightning or switching. Check the insulator",
 }
@@ -130,7 +131,8 @@ def _against(graded: Graded, result: Result, assets: Rows) -> list[str]:
     if check.compare == "peers":
         peers = np.where(graded.peers.in_bay[assets], "the other phases", "like units").tolist()
         forms = np.where(compared.beside_peers[assets], "{} {}", "{} the lowest of {}").tolist()
-        return list(map(str.format, forms, sizes, peers, strict=True))
+        lately = "lately " * bool(series.events)
+        return [lately + text for text in map(str.format, forms, sizes, peers, strict=True)]
     if check.compare in ("value", "sisters", "surging") or series.quantity.difference:
         whole = f" of its {_label(graded, check.share_of)}" if check.share_of else ""
         before, after = {
@@ -203,7 +205,7 @@ def _course(graded: Graded, result: Result, source: str) -> Iterator[tuple[int, 
     of = "" if result.series.quantity.difference else _RATIO_OF.get(result.check.compare, "")
     for flag, sizes in result.suspicions.items():
         for asset in indices(~np.isnan(sizes) & (graded.floor <= Grade.B.rank)):
-            text = f"Its {label} {_SUSPICIONS[flag].format(shown(sizes[asset]) + of)}."
+            text = f"Its {label} {_SUSPICIONS[flag].format(shown(sizes[asset]), of)}."
             yield asset, Reason(text, flag, _UNSETTLED, f"It is B at best ({source}).")
     text = f"Its readings raise an alarm once {rules.persistence} in a row are {level}."
     for asset in indices((result.streak > 0) & ~graded.alarm):

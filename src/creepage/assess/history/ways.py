@@ -14,6 +14,7 @@ from creepage.assess.history.series import Series
 from creepage.core.grade import Grade
 from creepage.core.profile import Check, HistoryRules
 
+UNCONFIRMED = "unconfirmed"
 _SUSPECT = 0.7
 """The share of the significance from which a rise withholds A."""
 _FAINT = 0.15
@@ -52,7 +53,7 @@ class Ways:
         self.read, self.wet_spread = self.sign * series.logs, series.wet_spread
         # A wet reading is too high for a fall to be measured from.
         self.past = (self.runs.remaining > 0) & ~series.rain & ~(series.wet & check.falling)
-        flags = ("wet", "dirty", "lone_first", "unconfirmed")
+        flags = ("wet", "dirty", "lone_first", UNCONFIRMED, "uneven_bay")
         self.suspicions = dict.fromkeys(flags, np.zeros(self.runs.count))
 
     def logs(self, values: Values) -> Values:
@@ -106,7 +107,12 @@ class Ways:
         return aged(level, end), end
 
     def over(
-        self, level: Level, end: Rows, track: Track, hidden: Values | int = 0, flag: str = ""
+        self,
+        level: Level,
+        end: Rows,
+        track: Track,
+        hidden: Values | int = 0,
+        flag: str = UNCONFIRMED,
     ) -> Compared:
         """`hidden` is how much higher than it reads the unit may be."""
         events, significance = self.series.events, self.significance
@@ -120,7 +126,7 @@ class Ways:
         sure = np.minimum(rises.max(axis=0), most)
         suspect = pooled + hidden > _SUSPECT * significance * np.sqrt(lately.variance_from(level))
         possible = np.minimum(((pooled + hidden) * suspect).max(axis=0), most + hidden)
-        self.suspect(flag or "unconfirmed", possible)
+        self.suspect(flag, possible)
         if events:
             seen = pooled[np.nan_to_num(rises).argmax(axis=0), range(runs.count)]
 
@@ -135,11 +141,17 @@ class Ways:
         return Compared(measure, at, seen, end, np.zeros(runs.count, bool))
 
     def dry_and_wet(
-        self, level: Level, end: Rows, ratios: Track, most: Values, hidden: Values | int = 0
+        self,
+        level: Level,
+        end: Rows,
+        ratios: Track,
+        most: Values,
+        hidden: Values | int = 0,
+        flag: str = UNCONFIRMED,
     ) -> Iterator[Compared]:
         """A ratio to peers that is high when wet is a fault, until a dry reading shows dirt."""
         asset, wet = self.runs.asset, self.series.wet
-        found = self.over(level, end, ratios.where(~wet[ratios.rows]), hidden)
+        found = self.over(level, end, ratios.where(~wet[ratios.rows]), hidden, flag)
         measure = np.minimum(found.measure, most[asset])
         yield found._replace(measure=measure, beside_peers=found.at >= 0)
         if wet[ratios.rows].any():
