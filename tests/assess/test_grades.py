@@ -278,6 +278,13 @@ def test_readings_are_compared_at_like_temperature(one, noise):
     assert one(resistive=seasonal, air=air).grade >= "D"
 
 
+@pytest.mark.parametrize("code", [-999, -99, 99, 9999, 1e5])
+def test_an_error_code_for_the_air_makes_no_fault_and_hides_none(one, code):
+    air = [20, 21, 19, 20, code]
+    assert one(days=365, resistive=[100] * 5, air=air).grade == "A"
+    assert one(days=365, resistive=[100] * 4 + [300], air=air).grade >= "D"
+
+
 def test_a_fault_that_starts_with_the_first_summer_is_not_excused(one):
     found = one(resistive=[100] * 5 + [420] * 5, air=[5] * 5 + [28] * 5)
     assert found.alarm

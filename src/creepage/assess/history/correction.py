@@ -13,6 +13,8 @@ from creepage.core.profile import Condition, Effect, HistoryRules, Quantity
 
 _MAKERS_ERROR = 0.15
 """The share of an instrument's own correction that may be wrong."""
+_IMPLAUSIBLE = 14
+"""A condition so many of its `within` from the usual is an error code, such as -99 °C."""
 _STEEPNESS = 1.0
 """How unsure the power is with which a surface's conduction follows its wetness."""
 _TELLING = 0.1
@@ -60,6 +62,7 @@ def for_conditions(
                 usual = runs.median(setting)[runs.asset]
             else:
                 usual = np.array(reference if condition.unit else np.log(reference))
+            setting[abs(setting - usual) > _IMPLAUSIBLE * condition.within] = np.nan
             known, unknown = ours & ~np.isnan(setting), ours & np.isnan(setting)
             shift = _effect(condition, effect, setting) - _effect(condition, effect, usual)
             total = total + np.where(known, shift, 0)
@@ -102,4 +105,4 @@ def _setting(condition: Condition, values: Values) -> Values:
     unit = Quantity(units=(condition.unit,)).si_unit()
     with np.errstate(all="ignore"):
         setting = (values - unit.offset) / unit.factor if condition.unit else np.log(values)
-    return np.where(np.abs(setting) < 1e6, setting, np.nan)
+    return np.where(np.isfinite(setting), setting, np.nan)

@@ -83,7 +83,7 @@ def learned(track: Track, past: Mask) -> Track:
             moves * (runs.position > 0) / noise * (1 - left**2 / unsure / _ODD**2).clip(0) ** 2
         )
         precision = runs.total(weighted * moves[:, None]).T + np.eye(len(moves))
-        roots = np.linalg.cholesky(np.linalg.inv(precision)).T
+        roots = np.linalg.inv(np.linalg.cholesky(precision)).transpose(1, 2, 0)
         slopes = np.einsum("jia,jka,ka->ia", roots, roots, runs.total(weighted * steps))
         left, unsure = steps - (slopes[:, runs.asset] * moves).sum(axis=0), noise
 
